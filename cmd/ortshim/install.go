@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ortshim/go-ortshim/internal/ortlib"
+	"github.com/ortshim/go-ortshim/internal/ortlib/install"
+)
+
+func newInstallCommand() *cobra.Command {
+	var (
+		version, archive string
+		installer        install.Installer
+	)
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Install ONNX Runtime into your cache",
+		Long: `Install Microsoft's build of ONNX Runtime into your cache, make it the one
+that ortshim loads, and print the library's path.
+
+The library comes from the onnxruntime wheel, which pip downloads with your own
+pip configuration and checks against a pinned hash. A version that is already
+installed needs neither pip nor a network.`,
+		Example: `  ortshim install
+  ortshim install --from onnxruntime-linux-x64-1.31.1.tgz
+  ORTSHIM_LIBRARY=$(ortshim install --version 1.23.2 --keep-default) go test ./...`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			installer.Progress = cmd.ErrOrStderr()
+			if installer.Cache, err = ortlib.UserCache(); err != nil {
+				return err
+			}
+			var library string
+			if cmd.Flags().Changed("from") {
+				library, err = installer.Archive(cmd.Context(), archive)
+			} else {
+				library, err = installer.Version(cmd.Context(), version)
+			}
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), library)
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&version, "version", install.DefaultVersion, "`version` to download: "+strings.Join(install.Versions(), ", "))
+	flags.StringVar(&archive, "from", "", "install this `archive` (.tgz, .zip or .whl) instead of downloading")
+	flags.BoolVar(&installer.KeepDefault, "keep-default", false, "do not change which build ortshim loads")
+	cmd.MarkFlagsMutuallyExclusive("version", "from")
+	return cmd
+}
