@@ -1,0 +1,153 @@
+// Package tlsf carves blocks from spans of addresses that it never touches, so
+// they may be device memory. It uses two-level segregated fit: every operation
+// takes constant time.
+//
+// Invariants:
+//   - the live and free ranges of a span tile it exactly;
+//   - no two free ranges are adjacent;
+//   - a free range is in the bin for its size, and a live one is in the index;
+//   - the record of the range that ends a span never changes, so it names the
+//     span.
+//
+// The package is part of the allocator's core and keeps the rules stated in
+// pool/internal/heap, which is why everything in it is nosplit and links are
+// integers. The caller serialises all use of a Heap.
+package tlsf
+
+import "github.com/ortshim/go-ortshim/internal/vm"
+
+// A Ref refers to a [Range]. Zero refers to none.
+type Ref uintptr
+
+// Get returns the range that r refers to.
+//
+//go:nosplit
+func (r Ref) Get() *Range { return (*Range)(vm.Pointer(uintptr(r))) }
+
+// A Range is a live block or the free space between blocks.
+type Range struct {
+	Addr, Size uintptr
+	// Owner is the tag given to [Heap.AddSpan].
+	Owner uintptr
+
+	below, above Ref     // neighbours in the span
+	prev, next   Ref     // the bin when free; next also chains the index and the spares
+	bin          uintptr // zero when live
+}
+
+// A Heap is a set of spans. The zero Heap is empty and ready for use.
+type Heap struct {
+	records records
+	index   index
+	bins    bins
+}
+
+// AddSpan adds free addresses. It returns the span's name, which is also its
+// one free range, or zero if there is no memory for bookkeeping.
+//
+//go:nosplit
+func (h *Heap) AddSpan(addr, size, owner uintptr) Ref {
+	if h.index.buckets == 0 && !h.index.grow() {
+		return 0
+	}
+	span := h.records.get()
+	if span != 0 {
+		*span.Get() = Range{Addr: addr, Size: size, Owner: owner}
+		h.bins.insert(span)
+	}
+	return span
+}
+
+// Empty reports whether the span named r holds no block.
+//
+//go:nosplit
+func (r Ref) Empty() bool { return r.Get().bin != 0 && r.Get().below == 0 }
+
+// RemoveSpan forgets an empty span.
+//
+//go:nosplit
+func (h *Heap) RemoveSpan(span Ref) {
+	h.bins.remove(span)
+	h.records.put(span)
+}
+
+// Fit returns a free range of at least size bytes, or zero. The range is
+// within about 3% of the smallest that would do.
+//
+//go:nosplit
+func (h *Heap) Fit(size uintptr) Ref { return h.bins.fit(size) }
+
+// Carve makes a live block of the first size bytes of a free range. It fails
+// only if there is no memory for bookkeeping.
+//
+//go:nosplit
+func (h *Heap) Carve(free Ref, size uintptr) bool {
+	block, f := free, free.Get()
+	if f.Size == size {
+		h.bins.remove(free)
+	} else {
+		if block = h.records.get(); block == 0 {
+			return false
+		}
+		b := block.Get()
+		b.Addr, b.Size, b.Owner, b.bin = f.Addr, size, f.Owner, 0
+		b.below, b.above = f.below, free
+		if f.below != 0 {
+			f.below.Get().above = block
+		}
+		f.below = block
+		f.Addr += size
+		f.Size -= size
+		h.bins.update(free)
+	}
+	h.index.insert(block)
+	return true
+}
+
+// Free frees the block that starts at addr. It returns the block's size and
+// the free range that now contains it, or zeros if there is no such block.
+//
+//go:nosplit
+func (h *Heap) Free(addr uintptr) (size uintptr, free Ref) {
+	block := h.index.remove(addr)
+	if block == 0 {
+		return 0, 0
+	}
+	b := block.Get()
+	size = b.Size
+	if b.below != 0 && b.below.Get().bin != 0 {
+		h.bins.remove(b.below)
+		h.absorbBelow(block)
+	}
+	if free = b.above; free != 0 && free.Get().bin != 0 {
+		h.absorbBelow(free)
+		h.bins.update(free)
+		return size, free
+	}
+	h.bins.insert(block)
+	return size, block
+}
+
+// absorbBelow extends a range over its lower neighbour. Merging always keeps
+// the upper record, so a span keeps its name.
+//
+//go:nosplit
+func (h *Heap) absorbBelow(upper Ref) {
+	u := upper.Get()
+	lower := u.below
+	l := lower.Get()
+	u.Addr = l.Addr
+	u.Size += l.Size
+	if u.below = l.below; u.below != 0 {
+		u.below.Get().above = upper
+	}
+	h.records.put(lower)
+}
+
+// Dispose returns the bookkeeping memory of a heap that has no spans left.
+//
+//go:nosplit
+func (h *Heap) Dispose() {
+	h.records.dispose()
+	h.index.dispose()
+}

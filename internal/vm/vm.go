@@ -1,0 +1,28 @@
+// Package vm fences off the operating system's virtual memory calls.
+//
+// On Linux every function but [Accounting] is nosplit and makes raw system
+// calls, because the allocator's core calls them on threads that the Go
+// runtime does not know. For the same reason a failure is a bare errno, and
+// zero is success.
+package vm
+
+import "unsafe"
+
+// Pointer converts an address outside the Go heap.
+//
+//go:nosplit
+func Pointer(addr uintptr) unsafe.Pointer { return unsafe.Add(nil, addr) }
+
+// Bytes views size bytes of host memory outside the Go heap.
+func Bytes(addr uintptr, size uint64) []byte {
+	return unsafe.Slice((*byte)(Pointer(addr)), size)
+}
+
+// Limits are the system's rules for this process's mappings.
+type Limits struct {
+	// Addresses is the most address space that may be mapped (ulimit -v).
+	Addresses uint64
+	// MovablePages is how many pages [Move] may split into mappings of their
+	// own. It is zero where Move is missing or unsafe.
+	MovablePages uint64
+}

@@ -1,0 +1,67 @@
+package pool
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"unsafe"
+
+	"github.com/ortshim/go-ortshim/pool/internal/heap"
+	"github.com/ortshim/go-ortshim/provider"
+)
+
+// A Door is the way by which C threads reach a pool's Go code. The code is the
+// same behind both.
+type Door string
+
+// The doors. Setting ORTSHIM_DOOR to "ordinary" turns the direct one off.
+const (
+	// Direct runs the pool on the caller's stack, without the Go scheduler. It is
+	// used for host memory on linux/amd64 and linux/arm64, with the Go releases
+	// that it has been verified on and no sanitiser.
+	Direct Door = "direct"
+	// Ordinary is a cgo callback. It is slow beside busy goroutines.
+	Ordinary Door = "ordinary"
+)
+
+// Door returns the door that the pool uses.
+func (p *Pool) Door() Door { return p.door }
+
+func chooseDoor(paging provider.Paging) (Door, error) {
+	setting := os.Getenv("ORTSHIM_DOOR")
+	switch Door(strings.ToLower(strings.TrimSpace(setting))) {
+	case "", Direct:
+		if paging.Freestanding && heap.Trampoline() != 0 {
+			return Direct, nil
+		}
+		return Ordinary, nil
+	case Ordinary:
+		return Ordinary, nil
+	}
+	return "", fmt.Errorf("ORTSHIM_DOOR is %q; want %q or %q", setting, Direct, Ordinary)
+}
+
+// A CEntry lets C code use a pool, for the life of the process. Call points to
+//
+//	struct { uintptr_t value, status; } call(void *Context, uintptr_t op, uintptr_t arg)
+//
+// where op is one of the fields below, arg is the size or the address, and
+// value is the address of a new block. [Pool.CError] explains a status other
+// than zero.
+type CEntry struct {
+	Call, Context              unsafe.Pointer
+	Alloc, Reserve, Free, Trim uintptr
+}
+
+// CEntry returns the pool's entry for C code.
+func (p *Pool) CEntry() CEntry {
+	call, context := p.gate.C()
+	return CEntry{
+		Call: call, Context: context,
+		Alloc: uintptr(heap.OpAlloc), Reserve: uintptr(heap.OpReserve),
+		Free: uintptr(heap.OpFree), Trim: uintptr(heap.OpTrim),
+	}
+}
+
+// CError returns the error for the status that a [CEntry] call with arg gave.
+func (p *Pool) CError(status, arg uintptr) error { return p.explain(heap.Status(status), uint64(arg)) }

@@ -1,0 +1,48 @@
+package pool
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ortshim/go-ortshim/internal/bytesize"
+	"github.com/ortshim/go-ortshim/pool/internal/heap"
+	"github.com/ortshim/go-ortshim/provider"
+)
+
+var (
+	// ErrOverLimit reports a block that does not fit under [Settings.Limit]. Such
+	// an error also matches [provider.ErrOutOfMemory].
+	ErrOverLimit = errors.New("over the limit")
+	// ErrBadFree reports a free of something other than a live block.
+	ErrBadFree = errors.New("not a live block")
+	// ErrClosed reports an allocation from a closed pool.
+	ErrClosed = errors.New("the pool is closed")
+)
+
+// explain returns the error for a request with the given size or address.
+func (p *Pool) explain(status heap.Status, arg uint64) error {
+	if status == heap.OK {
+		return nil
+	}
+	info := p.provider.Info()
+	var cause error
+	switch status {
+	case heap.NotLive:
+		return fmt.Errorf("free %#x on %s: %w (a double free, or an address inside a block)", arg, info, ErrBadFree)
+	case heap.Foreign:
+		return fmt.Errorf("free %#x on %s: %w (foreign to this pool, or freed long ago)", arg, info, ErrBadFree)
+	case heap.Closed:
+		cause = ErrClosed
+	case heap.TooLarge:
+		cause = fmt.Errorf("%w: no block may exceed %s; check the shape", provider.ErrOutOfMemory, bytesize.Format(MaxSize))
+	case heap.OverLimit:
+		stats := p.Stats()
+		cause = fmt.Errorf("%w: %w of %s (%s in use, in pages of %s); release tensors or raise the limit",
+			provider.ErrOutOfMemory, ErrOverLimit, bytesize.Format(p.Settings().Limit),
+			bytesize.Format(stats.InUse), bytesize.Format(stats.Committed))
+	default:
+		cause = fmt.Errorf("%w (%s in use); release tensors or use a smaller input",
+			p.pager.lastRefusal(), bytesize.Format(p.Stats().InUse))
+	}
+	return fmt.Errorf("allocate %s on %s: %w", bytesize.Format(arg), info, cause)
+}

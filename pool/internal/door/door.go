@@ -1,0 +1,69 @@
+// Package door lets any thread into a heap, one at a time.
+//
+// There are two doors into the one function [heap.Enter]. The ordinary door is
+// a cgo export: each call must win a slot from the Go scheduler, which is slow
+// beside busy goroutines and hangs in a forked child. The direct door is a
+// trampoline that runs the same code on the caller's own stack.
+//
+// Go callers go through C as well. A goroutine that waits for the lock is then
+// off the scheduler, and one that holds it is never preempted behind the
+// direct door.
+package door
+
+// #include "gate.h"
+import "C"
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/pool/internal/heap"
+	"github.com/ortshim/go-ortshim/provider"
+)
+
+// An index other than zero fails to compile.
+var _ = [1]struct{}{}[(C.ORTSHIM_OP_TICK^uintptr(heap.OpTick))|
+	(C.ORTSHIM_OUTCOME^uintptr(heap.Outcome))|
+	(C.ORTSHIM_START_TICKS^uintptr(heap.StartTicks))|
+	(C.ORTSHIM_TRIM_MALLOC^uintptr(heap.TrimMalloc))]
+
+// A Gate guards one heap. It is safe for concurrent use, and valid for the
+// life of the process.
+type Gate struct{ c *C.ortshim_gate }
+
+// New returns a gate that enters h through the trampoline at the given
+// address, or through the ordinary door if that is zero.
+func New(h *heap.Heap, trampoline uintptr) (Gate, error) {
+	c := C.ortshim_gate_new(C.uintptr_t(uintptr(unsafe.Pointer(h))), C.uintptr_t(trampoline))
+	if c == nil {
+		return Gate{}, fmt.Errorf("allocate the pool's lock: %w", provider.ErrOutOfMemory)
+	}
+	return Gate{c}, nil
+}
+
+// Call sends a request whose argument is a number.
+func (g Gate) Call(op heap.Op, arg uintptr) (uintptr, heap.Status) {
+	reply := C.ortshim_gate_call(g.c, C.uintptr_t(op), C.uintptr_t(arg))
+	return uintptr(reply.value), heap.Status(reply.status)
+}
+
+// Stats returns a consistent snapshot.
+func (g Gate) Stats() (stats heap.Stats) {
+	C.ortshim_gate_exchange(g.c, C.uintptr_t(heap.OpStats), unsafe.Pointer(&stats))
+	return stats
+}
+
+// Configure replaces the heap's settings.
+func (g Gate) Configure(settings heap.Settings) {
+	C.ortshim_gate_exchange(g.c, C.uintptr_t(heap.OpConfigure), unsafe.Pointer(&settings))
+}
+
+// C returns the C function behind [Gate.Call], and its first argument.
+func (g Gate) C() (call, gate unsafe.Pointer) { return C.ortshim_gate_call, unsafe.Pointer(g.c) }
+
+//export ortshim_door_enter
+func ortshim_door_enter(h, op, arg C.uintptr_t) (C.uintptr_t, C.uintptr_t) { //nolint:revive // a C name
+	value, status := heap.Enter((*heap.Heap)(vm.Pointer(uintptr(h))), heap.Op(op), uintptr(arg))
+	return C.uintptr_t(value), C.uintptr_t(status)
+}

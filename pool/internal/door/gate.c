@@ -1,0 +1,147 @@
+#include "gate.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <time.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include "_cgo_export.h"
+
+typedef ortshim_reply (*door)(uintptr_t heap, uintptr_t op, uintptr_t arg);
+
+struct ortshim_gate {
+  atomic_bool locked;
+  bool ticking;  // a ticker thread exists; guarded by locked
+  door enter;
+  uintptr_t heap;
+  ortshim_gate *next;
+};
+
+static void sleep_us(uintptr_t us) {
+  struct timespec left = {us / 1000000, us % 1000000 * 1000};
+  while (nanosleep(&left, &left) != 0) {
+  }
+}
+
+// The lock is held for nanoseconds, except while pages change hands. Waiters
+// back off and then poll, so unlocking is a plain store and never a system call.
+
+static void lock_slowly(ortshim_gate *gate) {
+  for (int spins = 32;;) {
+    if (spins > 2048) {
+      sleep_us(50);
+    } else {
+      for (int i = 0; i < spins; i++) {
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#elif defined(__aarch64__)
+        __asm__ volatile("isb");
+#endif
+      }
+      spins *= 2;
+    }
+    if (!atomic_load_explicit(&gate->locked, memory_order_relaxed) &&
+        !atomic_exchange_explicit(&gate->locked, true, memory_order_acquire)) {
+      return;
+    }
+  }
+}
+
+static inline void lock(ortshim_gate *gate) {
+  if (atomic_exchange_explicit(&gate->locked, true, memory_order_acquire)) lock_slowly(gate);
+}
+
+static inline void unlock(ortshim_gate *gate) {
+  atomic_store_explicit(&gate->locked, false, memory_order_release);
+}
+
+static void trim_malloc(void) {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+// The ticker is a C thread, not a goroutine, so that it also runs in a forked
+// child, where the Go runtime does not.
+static void *ticker(void *arg) {
+  ortshim_gate *gate = arg;
+  for (;;) {
+    lock(gate);
+    ortshim_reply reply = gate->enter(gate->heap, ORTSHIM_OP_TICK, 0);
+    gate->ticking = reply.value != 0;
+    unlock(gate);
+    if (reply.status & ORTSHIM_TRIM_MALLOC) trim_malloc();
+    if (reply.value == 0) return NULL;
+    sleep_us(reply.value);
+  }
+}
+
+static void start_ticker(ortshim_gate *gate) {
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, ticker, gate) == 0) {
+    pthread_detach(thread);
+    return;
+  }
+  lock(gate);
+  gate->ticking = false;  // the next free tries again
+  unlock(gate);
+}
+
+ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg) {
+  lock(gate);
+  ortshim_reply reply = gate->enter(gate->heap, op, arg);
+  bool start = !gate->ticking && (reply.status & ORTSHIM_START_TICKS);
+  if (start) gate->ticking = true;
+  unlock(gate);
+  if (start) start_ticker(gate);
+  if (reply.status & ORTSHIM_TRIM_MALLOC) trim_malloc();
+  reply.status &= ORTSHIM_OUTCOME;
+  return reply;
+}
+
+// A fork must not copy a heap halfway through a request.
+
+static pthread_mutex_t gates_mutex = PTHREAD_MUTEX_INITIALIZER;
+static ortshim_gate *gates;
+
+#ifndef _WIN32
+static void before_fork(void) {
+  pthread_mutex_lock(&gates_mutex);
+  for (ortshim_gate *gate = gates; gate; gate = gate->next) lock(gate);
+}
+
+static void after_fork(void) {
+  for (ortshim_gate *gate = gates; gate; gate = gate->next) unlock(gate);
+  pthread_mutex_unlock(&gates_mutex);
+}
+
+static void after_fork_in_child(void) {
+  for (ortshim_gate *gate = gates; gate; gate = gate->next) gate->ticking = false;
+  after_fork();
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+#endif
+
+static ortshim_reply ordinary_door(uintptr_t heap, uintptr_t op, uintptr_t arg) {
+  struct ortshim_door_enter_return r = ortshim_door_enter(heap, op, arg);
+  return (ortshim_reply){r.r0, r.r1};
+}
+
+ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline) {
+  ortshim_gate *gate = calloc(1, sizeof *gate);
+  if (!gate) return NULL;
+  gate->heap = heap;
+  gate->enter = trampoline ? (door)trampoline : ordinary_door;
+  pthread_mutex_lock(&gates_mutex);
+  gate->next = gates;
+  gates = gate;
+  pthread_mutex_unlock(&gates_mutex);
+  return gate;
+}

@@ -1,0 +1,34 @@
+// The gate serialises entry to one heap and does the chores that it asks for.
+
+#ifndef ORTSHIM_GATE_H
+#define ORTSHIM_GATE_H
+
+#include <stdint.h>
+
+// These mirror package heap; door.go fails to compile if they differ.
+enum {
+  ORTSHIM_OP_TICK = 4,
+  ORTSHIM_OUTCOME = 0xFF,
+  ORTSHIM_START_TICKS = 0x100,
+  ORTSHIM_TRIM_MALLOC = 0x200,
+};
+
+typedef struct {
+  uintptr_t value, status;
+} ortshim_reply;
+
+typedef struct ortshim_gate ortshim_gate;
+
+// Returns a gate that lives as long as the process, or NULL. It enters through
+// trampoline, or through the Go runtime if that is zero.
+ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline);
+
+// Sends one request. The reply's status has no chores left in it.
+ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg);
+
+// The same, for an argument that cgo must know to be a pointer.
+static inline void ortshim_gate_exchange(ortshim_gate *gate, uintptr_t op, void *arg) {
+  ortshim_gate_call(gate, op, (uintptr_t)arg);
+}
+
+#endif

@@ -1,0 +1,69 @@
+package heap
+
+import "github.com/ortshim/go-ortshim/internal/vm"
+
+// An Op is a request to a heap.
+type Op uintptr
+
+// The requests, with their argument and the value that they return.
+const (
+	OpAlloc     Op = iota // size; address
+	OpReserve             // size of a weight; address
+	OpFree                // address
+	OpTrim                // none; bytes returned
+	OpTick                // none; microseconds until the next tick, or zero for no more
+	OpStats               // *Stats to fill
+	OpConfigure           // *Settings
+	OpClose               // none
+)
+
+// A Status is how a request ended, plus chores for the caller.
+type Status uintptr
+
+// How a request can end.
+const (
+	OK          Status = iota
+	TooLarge           // the size is above MaxSize
+	OverLimit          // the block would take Committed past Settings.Limit
+	OutOfMemory        // the device refused
+	Closed             // the heap is closed
+	NotLive            // the address is in the heap, but no live block starts there
+	Foreign            // the address is not in the heap
+
+	// Outcome masks the chores off a Status.
+	Outcome Status = 0xFF
+)
+
+// Chores, which the core cannot do itself.
+const (
+	// StartTicks asks for OpTick to be sent, unless that is happening already.
+	StartTicks Status = 0x100 << iota
+	// TrimMalloc asks for the C heap's free memory to be returned.
+	TrimMalloc
+)
+
+// Enter is the only way into a heap, whichever door the caller came through.
+//
+//go:nosplit
+func Enter(h *Heap, op Op, arg uintptr) (value uintptr, status Status) {
+	if op == OpFree {
+		return 0, h.free(arg)
+	}
+	if op <= OpReserve {
+		return h.alloc(arg, op == OpReserve)
+	}
+	switch op {
+	case OpTrim:
+		return h.release(h.idle) * pageSize, TrimMalloc
+	case OpTick:
+		return h.tick()
+	case OpStats:
+		*(*Stats)(vm.Pointer(arg)) = h.stats
+	case OpConfigure:
+		h.settings = *(*Settings)(vm.Pointer(arg))
+	case OpClose:
+		h.closed = true
+		h.drain()
+	}
+	return 0, OK
+}

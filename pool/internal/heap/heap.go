@@ -1,0 +1,87 @@
+package heap
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/ortshim/go-ortshim/internal/tlsf"
+	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/provider"
+)
+
+const (
+	pageSize = provider.PageSize
+
+	// MaxSize is the largest block.
+	MaxSize = 4 << 40
+)
+
+// The zones.
+const (
+	smallZone = iota
+	largeZone
+	weightZone
+	zones
+
+	smallBelow = 256 << 10
+)
+
+// Config describes the device under a heap.
+type Config struct {
+	Pager  provider.Pager
+	Paging provider.Paging
+	Layout provider.Layout
+	// Slabs says that Pager.Reserve returns backed memory, and that only it and
+	// Unreserve may be called.
+	Slabs bool
+}
+
+// Settings are what may change while a heap is in use.
+type Settings struct {
+	Limit  uint64 // the most bytes to commit
+	Window uint64 // microseconds for which a page must be idle to go back
+	Poison bool   // overwrite blocks as they are handed out and freed
+}
+
+// Stats counts what a heap holds and has done. Package pool documents the
+// fields.
+type Stats struct {
+	InUse, Peak, Weights, Committed, PeakCommitted, Largest uint64
+	Allocs, Reserves, Frees, Failures, BadFrees             uint64
+	PagesTaken, PagesMoved, PagesReturned                   uint64
+}
+
+// A Heap is one device's pool of memory.
+type Heap struct {
+	stats    Stats
+	settings Settings
+	config   Config
+	closed   bool
+
+	regions regionRef
+	idle    uintptr // pages
+	touched uintptr // pages that have been in use, summed over regions
+	timer   timer
+
+	zones [zones]tlsf.Heap
+}
+
+// New returns an empty heap outside the Go heap. It is never unmapped, so that
+// a late call finds it closed. The collector does not see config.Pager there:
+// the caller keeps it alive.
+func New(config Config, settings Settings) (*Heap, error) {
+	addr, errno := vm.Map(unsafe.Sizeof(Heap{}))
+	if errno != 0 {
+		return nil, fmt.Errorf("map the pool's bookkeeping: %w (%w)", provider.ErrOutOfMemory, errno)
+	}
+	h := (*Heap)(vm.Pointer(addr))
+	h.config, h.settings = config, settings
+	return h, nil
+}
+
+// zone returns zone number i, with no bounds check.
+//
+//go:nosplit
+func (h *Heap) zone(i uintptr) *tlsf.Heap {
+	return (*tlsf.Heap)(unsafe.Add(unsafe.Pointer(&h.zones), i*unsafe.Sizeof(h.zones[0])))
+}
