@@ -1,0 +1,1 @@
+"""The graphs that generate.py writes."""
