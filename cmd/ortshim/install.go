@@ -27,7 +27,12 @@ installed needs neither pip nor a network.`,
 		Example: `  ortshim install
   ortshim install --from onnxruntime-linux-x64-1.31.1.tgz
   ORTSHIM_LIBRARY=$(ortshim install --version 1.23.2 --keep-default) go test ./...`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("install takes no arguments; give %q to --version or --from", args[0])
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			installer.Progress = cmd.ErrOrStderr()
 			if installer.Cache, err = ortlib.UserCache(); err != nil {
