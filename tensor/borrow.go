@@ -1,0 +1,48 @@
+package tensor
+
+import (
+	"fmt"
+
+	"github.com/ortshim/go-ortshim/dtype"
+	"github.com/ortshim/go-ortshim/provider"
+)
+
+// Foreign describes memory that someone else allocated, outside the Go heap.
+type Foreign struct {
+	// Device is the device whose own kind of memory this is. Its provider must be
+	// able to copy to and from the range.
+	Device Device
+	Addr   provider.Addr
+	Size   int    // in bytes
+	Name   string // shown in errors and leak reports
+	// Release, if set, runs exactly once, when the last reference goes and on the
+	// goroutine that drops it. It does not run if wrapping the memory fails.
+	Release func() error
+}
+
+func (f *Foreign) check() error {
+	if f.Size < 0 || f.Size > maxBytes || f.Addr == 0 && f.Size > 0 || f.Addr+provider.Addr(f.Size) < f.Addr {
+		return fmt.Errorf("borrow %d bytes at %#x on %s: %w", f.Size, f.Addr, f.Device, ErrRange)
+	}
+	return nil
+}
+
+func (f *Foreign) memory() *memory {
+	return newMemory(placeAt(f.Device.Memory, f.Addr, f.Size), f.Size, Borrowed, f.Name, f.Release)
+}
+
+// Borrow returns a buffer over foreign memory, which it never frees.
+func Borrow(f Foreign) (*Buffer, error) {
+	if err := f.check(); err != nil {
+		return nil, err
+	}
+	return &Buffer{handle{mem: f.memory()}}, nil
+}
+
+// BorrowSlice returns a buffer that shares the memory of data.
+func BorrowSlice[T dtype.Element](data []T) *Buffer { return &Buffer{handle{mem: sliceMemory(data)}} }
+
+func sliceMemory[T dtype.Element](data []T) *memory {
+	at := placeOf(data)
+	return newMemory(at, len(at.bytes), Borrowed, "", nil)
+}

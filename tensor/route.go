@@ -1,0 +1,171 @@
+package tensor
+
+import (
+	"errors"
+
+	"github.com/ortshim/go-ortshim/internal/strided"
+	"github.com/ortshim/go-ortshim/pool"
+	"github.com/ortshim/go-ortshim/provider"
+)
+
+// This file finds the way from one place to another, for a plan that has been
+// checked and simplified. A plan that cannot go directly, or would take too
+// many calls, is split around dense scratch memory; each half is then nearer to
+// a single run, so the recursion ends.
+//
+// The gaps in a destination are never written, not even with their own
+// contents: another goroutine may be filling them through another view.
+
+// callCost is about how many bytes a device's link could have moved in the time
+// that one more call to its driver takes.
+const callCost = 32 << 10
+
+// moveRun copies size adjacent bytes.
+func moveRun(dst *place, to int, src *place, from, size int) error {
+	switch {
+	case size == 0:
+		return nil
+	case size < strided.ParallelSize && !dst.remote && !src.remote:
+		copy(dst.bytes[to:], src.bytes[from:from+size])
+		return nil
+	}
+	return move(dst, src, &strided.Plan{Dst: to, Src: from, Width: size})
+}
+
+// move carries out a plan over bytes.
+func move(dst, src *place, p *strided.Plan) error {
+	to, from := p.Extents()
+	overlap := dst.sameSpace(src) && dst.plus(to.Start) < src.plus(from.End) && src.plus(from.Start) < dst.plus(to.End)
+	switch {
+	case overlap && dst.remote:
+		return stage(dst.pool, dst, src, p)
+	case overlap && p.Rank > 0:
+		return stage(nil, dst, src, p)
+	case overlap:
+		copy(dst.bytes[to.Start:to.End], src.bytes[from.Start:from.End])
+		return nil
+	case !dst.remote && !src.remote:
+		p.Copy(dst.bytes, src.bytes)
+		return nil
+	case !dst.remote:
+		return download(dst, src, p)
+	case !src.remote:
+		return upload(dst, src, p)
+	case dst.sameSpace(src):
+		return within(dst, src, p)
+	}
+	return stage(nil, dst, src, p)
+}
+
+// stage copies by way of scratch memory from a pool, or from the host's if that
+// is nil.
+func stage(via *pool.Pool, dst, src *place, p *strided.Plan) error {
+	return withScratch(via, p.Size(), func(scratch place) error {
+		gather, scatter := p.Split()
+		if err := move(&scratch, src, &gather); err != nil {
+			return err
+		}
+		return move(dst, &scratch, &scatter)
+	})
+}
+
+func download(dst, src *place, p *strided.Plan) error {
+	_, from := p.Extents()
+	switch {
+	case fragmented(p) && hasKernel(src) && from.Len()-p.Size() > max(p.Size(), callCost):
+		return stage(src.pool, dst, src, p)
+	case p.Rank > 0 && from.Len()/p.Count() < p.Width+callCost: // reading the gaps beats more calls
+		return withHostCopy(src, from, func(bytes []byte) error {
+			local := *p
+			local.Src -= from.Start
+			local.Copy(dst.bytes, bytes)
+			return nil
+		})
+	}
+	return eachRun(p, func(to, from int) error {
+		return src.provider().Read(dst.bytes[to:to+p.Width], src.plus(from))
+	})
+}
+
+func upload(dst, src *place, p *strided.Plan) error {
+	switch {
+	case fragmented(p) && packingHelps(p):
+		return stage(nil, dst, src, p)
+	case fragmented(p) && hasKernel(dst):
+		return stage(dst.pool, dst, src, p)
+	}
+	return eachRun(p, func(to, from int) error {
+		return dst.provider().Write(dst.plus(to), src.bytes[from:from+p.Width])
+	})
+}
+
+// within copies on one device.
+func within(dst, src *place, p *strided.Plan) error {
+	device := dst.provider()
+	if kernel, ok := device.(provider.StridedCopier); ok && p.Rank > 0 {
+		c := provider.StridedCopy{Dst: dst.plus(p.Dst), Src: src.plus(p.Src), Width: uint64(p.Width), Rank: p.Rank}
+		for i, a := range p.Axes[:p.Rank] {
+			c.Axes[i] = provider.Axis(a)
+		}
+		if err := kernel.CopyStrided(c); !errors.Is(err, provider.ErrUnsupported) {
+			return err
+		}
+	} else if fragmented(p) && packingHelps(p) { // with a kernel, download would lead back here
+		return stage(nil, dst, src, p)
+	}
+	return eachRun(p, func(to, from int) error {
+		return device.Copy(dst.plus(to), src.plus(from), uint64(p.Width))
+	})
+}
+
+// fragmented reports whether a call for each run would cost more than the bytes.
+func fragmented(p *strided.Plan) bool { return p.Rank > 0 && p.Width < callCost }
+
+// packingHelps reports whether the destination has longer runs than the plan.
+func packingHelps(p *strided.Plan) bool { return p.Axes[p.Rank-1].Dst == p.Width }
+
+func hasKernel(p *place) bool {
+	_, ok := p.provider().(provider.StridedCopier)
+	return ok
+}
+
+func eachRun(p *strided.Plan, copyRun func(to, from int) error) (err error) {
+	p.Runs(func(to, from int) bool {
+		err = copyRun(to, from)
+		return err == nil
+	})
+	return err
+}
+
+// withHostCopy lends use a copy of part of p, in host memory.
+func withHostCopy(p *place, part strided.Extent, use func([]byte) error) error {
+	return withScratch(nil, part.Len(), func(scratch place) error {
+		if err := moveRun(&scratch, 0, p, part.Start, part.Len()); err != nil {
+			return err
+		}
+		return use(scratch.bytes)
+	})
+}
+
+// movePacked carries out a plan over packed elements whose runs split bytes.
+// Only the host can do that, so a device's bytes are fetched and put back, gaps
+// included.
+func movePacked(dst, src *place, p *strided.Plan, bits int) error {
+	inBytes := func(e strided.Extent) strided.Extent {
+		return strided.Extent{Start: e.Start * bits / 8, End: (e.End*bits + 7) / 8}
+	}
+	to, from := p.Extents()
+	to, from = inBytes(to), inBytes(from)
+	local := *p
+	local.Dst, local.Src = p.Dst-to.Start*8/bits, p.Src-from.Start*8/bits
+	return withHostCopy(src, from, func(source []byte) error {
+		if !dst.remote {
+			local.CopyPacked(dst.bytes[to.Start:], source, bits)
+			return nil
+		}
+		return withHostCopy(dst, to, func(target []byte) error {
+			local.CopyPacked(target, source, bits)
+			return dst.provider().Write(dst.plus(to.Start), target)
+		})
+	})
+}
