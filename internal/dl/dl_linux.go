@@ -1,0 +1,58 @@
+package dl
+
+/*
+#define _GNU_SOURCE
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static int ortshim_write_path(struct dl_phdr_info *info, size_t size, void *out) {
+	fprintf(out, "%s%c", info->dlpi_name, 0);
+	return 0;
+}
+
+// Returns the paths, each ending in a zero byte, in memory from malloc.
+static char *ortshim_loaded_paths(size_t *size) {
+	char *paths = NULL;
+	FILE *out = open_memstream(&paths, size);
+	if (out) {
+		dl_iterate_phdr(ortshim_write_path, out);
+		fclose(out);
+	}
+	return paths;
+}
+*/
+import "C"
+
+import (
+	"debug/elf"
+	"fmt"
+	"os"
+	"strings"
+	"unsafe"
+)
+
+func loadedPaths() []string {
+	var size C.size_t
+	paths := C.ortshim_loaded_paths(&size)
+	defer C.free(unsafe.Pointer(paths))
+	return strings.FieldsFunc(C.GoStringN(paths, C.int(size)), func(r rune) bool { return r == 0 })
+}
+
+// checkFile refuses a library that was cut short, on which the loader dies of
+// SIGBUS.
+func checkFile(path string) error {
+	if !strings.Contains(path, "/") {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// The section table, which this reads, comes last in the file.
+	if _, err := elf.NewFile(file); err != nil {
+		return fmt.Errorf("not a whole shared library (%w)", err)
+	}
+	return nil
+}

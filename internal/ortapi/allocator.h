@@ -1,0 +1,25 @@
+// An OrtAllocator that forwards to a Go pool.
+
+#ifndef ORTSHIM_ALLOCATOR_H
+#define ORTSHIM_ALLOCATOR_H
+
+#include "api.h"
+
+// See pool.CEntry.
+typedef struct {
+  uintptr_t value, status;
+} ortshim_pool_reply;
+
+typedef struct {
+  OrtAllocator vtable;  // first, so that ORT's pointer to it points to the whole
+  ortshim_pool_reply (*call)(void *context, uintptr_t op, uintptr_t arg);
+  void *context;
+  uintptr_t alloc, reserve, free, trim;
+  const OrtMemoryInfo *info;
+  void (*throw_error)(const char *message);
+  uintptr_t handle;  // a cgo.Handle of the Go side
+} ortshim_allocator;
+
+extern const OrtAllocator ortshim_allocator_vtable;
+
+#endif

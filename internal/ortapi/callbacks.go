@@ -1,0 +1,56 @@
+package ortapi
+
+// #include "api.h"
+import "C"
+
+import (
+	"log/slog"
+	"runtime/cgo"
+	"strconv"
+	"unsafe"
+)
+
+// These serve the allocator's rare calls, which need the Go runtime.
+
+func allocatorOf(handle C.uintptr_t) *allocator { return cgo.Handle(handle).Value().(*allocator) }
+
+//export ortshim_explain_refusal
+func ortshim_explain_refusal(handle, status, size C.uintptr_t, out *C.char, capacity C.size_t) { //nolint:revive // a C name
+	err := allocatorOf(handle).pool.CError(uintptr(status), uintptr(size))
+	message := unsafe.Slice((*byte)(unsafe.Pointer(out)), capacity)
+	message[copy(message[:capacity-1], "ortshim: bad_alloc: "+err.Error())] = 0
+}
+
+//export ortshim_report_bad_free
+func ortshim_report_bad_free(handle, status, addr C.uintptr_t) { //nolint:revive // a C name
+	err := allocatorOf(handle).pool.CError(uintptr(status), uintptr(addr))
+	slog.Error("ortshim ignored a bad free", "error", err)
+}
+
+//export ortshim_allocator_stats
+func ortshim_allocator_stats(handle C.uintptr_t) *C.OrtKeyValuePairs { //nolint:revive // a C name
+	a := allocatorOf(handle)
+	stats, limit := a.pool.Stats(), int64(a.pool.Settings().Limit)
+	if limit == 0 {
+		limit = -1
+	}
+	var pairs *C.OrtKeyValuePairs
+	C.ortshim_CreateKeyValuePairs(a.lib.api, &pairs)
+	for name, number := range map[string]int64{
+		"Limit":              limit,
+		"InUse":              int64(stats.InUse),
+		"MaxInUse":           int64(stats.Peak),
+		"TotalAllocated":     int64(stats.Committed),
+		"MaxAllocSize":       int64(stats.Largest),
+		"NumAllocs":          int64(stats.Allocs),
+		"NumReserves":        int64(stats.Reserves),
+		"NumArenaExtensions": int64(stats.PagesTaken),
+		"NumArenaShrinkages": int64(stats.PagesReturned),
+	} {
+		key, value := C.CString(name), C.CString(strconv.FormatInt(number, 10))
+		C.ortshim_AddKeyValuePair(a.lib.api, pairs, key, value)
+		C.free(unsafe.Pointer(key))
+		C.free(unsafe.Pointer(value))
+	}
+	return pairs
+}

@@ -1,0 +1,134 @@
+// Package ortapi holds every call into ONNX Runtime (ORT), and every table
+// handed to it.
+//
+// Invariant: what ORT has been given stays valid for the life of the process.
+// Sessions keep calling an allocator after it is unregistered, and outputs call
+// it after their session is gone. So libraries are never unloaded, and
+// environments, allocators and memory infos are never released.
+package ortapi
+
+// #include "api.h"
+import "C"
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"unsafe"
+
+	"github.com/ortshim/go-ortshim/internal/dl"
+	"github.com/ortshim/go-ortshim/memoryinfo"
+)
+
+const (
+	// apiVersion is the oldest that has all we need, so that we force no upgrade.
+	apiVersion = 23
+	// Accepted says which releases of ORT work.
+	Accepted = "ONNX Runtime 1.23 or newer"
+
+	entryPoint = "OrtGetApiBase"
+)
+
+// A Library is one copy of ORT in the process, with its environment. It is
+// safe for concurrent use.
+type Library struct {
+	Path, Version string
+
+	api   *C.OrtApi
+	env   *C.OrtEnv
+	throw uintptr // see thrower
+
+	mu         sync.Mutex
+	infos      map[memoryinfo.Info]*C.OrtMemoryInfo
+	allocators map[memoryinfo.Info]*C.OrtAllocator
+}
+
+var libraries = struct {
+	sync.Mutex
+	byEntry map[uintptr]*Library
+}{byEntry: map[uintptr]*Library{}}
+
+// Open loads the ORT at path. Opening one file twice, by any path, gives the
+// same Library.
+func Open(path string) (*Library, error) {
+	DefaultTelemetryOff()
+	image, err := dl.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("load %q: %w; want %s", path, err, Accepted)
+	}
+	return join(image)
+}
+
+// Loaded returns every copy of ORT that anyone has loaded into the process.
+func Loaded() ([]*Library, error) {
+	var found []*Library
+	for image := range dl.Exporting(entryPoint) {
+		lib, err := join(image)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, lib)
+	}
+	return found, nil
+}
+
+// join returns the Library in image, and takes over the reference to that.
+func join(image dl.Image) (lib *Library, err error) {
+	entry := image.Symbol(entryPoint)
+	libraries.Lock()
+	defer libraries.Unlock()
+	if lib = libraries.byEntry[entry]; lib != nil {
+		image.Close()
+		return lib, nil
+	}
+	if lib, err = start(image, entry); err != nil {
+		image.Close()
+		return nil, fmt.Errorf("load %q: %w", image.Path, err)
+	}
+	libraries.byEntry[entry] = lib
+	return lib, nil
+}
+
+func start(image dl.Image, entry uintptr) (*Library, error) {
+	if entry == 0 {
+		return nil, fmt.Errorf("it has no %s, so it is not %s", entryPoint, Accepted)
+	}
+	base := C.ortshim_GetApiBase(C.uintptr_t(entry))
+	if base == nil {
+		return nil, fmt.Errorf("its %s gives nothing; want %s", entryPoint, Accepted)
+	}
+	l := &Library{
+		Path:       image.Path,
+		Version:    C.GoString(C.ortshim_GetVersionString(base)),
+		api:        C.ortshim_GetApi(base, apiVersion),
+		throw:      image.Symbol(thrower()),
+		infos:      map[memoryinfo.Info]*C.OrtMemoryInfo{},
+		allocators: map[memoryinfo.Info]*C.OrtAllocator{},
+	}
+	if l.api == nil {
+		return nil, fmt.Errorf("it is version %q, without API %d; want %s", l.Version, apiVersion, Accepted)
+	}
+
+	// ORT has one reference-counted environment, so this joins any that exists.
+	id := C.CString("ortshim")
+	defer C.free(unsafe.Pointer(id))
+	var env *C.OrtEnv
+	if err := l.check(C.ortshim_CreateEnv(l.api, C.ORT_LOGGING_LEVEL_ERROR, id, &env)); err != nil {
+		return nil, err
+	}
+	l.env = env
+	if os.Getenv(telemetrySwitch) == "1" { // Windows builds ignore the switch
+		return l, l.check(C.ortshim_DisableTelemetryEvents(l.api, env))
+	}
+	return l, nil
+}
+
+const telemetrySwitch = "ORT_DISABLE_TELEMETRY"
+
+// DefaultTelemetryOff turns ORT's telemetry off unless the user has chosen.
+// ORT reads the setting once, so this must come before it starts.
+func DefaultTelemetryOff() {
+	if os.Getenv(telemetrySwitch) == "" {
+		_ = os.Setenv(telemetrySwitch, "1") // fails only for a malformed name
+	}
+}
