@@ -11,6 +11,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -58,7 +59,7 @@ func (in Installer) Version(ctx context.Context, version string) (library string
 func (in Installer) Archive(ctx context.Context, path string) (library string, err error) {
 	digest, err := digestOf(path)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("read archive %q: %w", path, err)
 	}
 	build := cmp.Or(pinnedVersion(digest, in.Cache), "archive-"+digest[:16])
 	return in.install(build, func(stage string) error {
@@ -104,7 +105,7 @@ func digestOf(path string) (string, error) {
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return "", cmp.Or(err, fmt.Errorf("%s is not a regular file; %s", path, wantArchive))
+		return "", cmp.Or(err, errors.New("not a regular file; "+wantArchive))
 	}
 	hash := sha256.New()
 	if _, err := io.Copy(hash, file); err != nil {

@@ -95,7 +95,7 @@ func TestBadArchiveLeavesTheCacheAsItWas(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			_, err := in.Archive(t.Context(), tc.path)
 			require.ErrorContains(t, err, tc.want)
-			require.ErrorContains(t, err, tc.path)
+			require.ErrorContains(t, err, filepath.Base(tc.path))
 			require.Equal(t, before, tree(t, in.Cache.Dir))
 		})
 	}
