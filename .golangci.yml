@@ -1,0 +1,47 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - durationcheck
+    - errname
+    - errorlint
+    - gocheckcompilerdirectives # a mistyped //go:nosplit is otherwise just a comment
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - testifylint
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    gocritic:
+      disabled-checks:
+        - dupSubExpr # the code that cgo generates trips these two
+        - underef
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    testifylint:
+      disable:
+        - float-compare # outputs must be bit-identical
+        - require-error # a table reports every row that fails
+  exclusions:
+    presets:
+      - std-error-handling
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes:
+        - github.com/ortshim/go-ortshim
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
