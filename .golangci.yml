@@ -7,7 +7,7 @@ linters:
     - durationcheck
     - errname
     - errorlint
-    - gocheckcompilerdirectives # a mistyped //go:nosplit is otherwise just a comment
+    - gocheckcompilerdirectives # a mistyped directive is otherwise just a comment
     - gocritic
     - misspell
     - nilerr

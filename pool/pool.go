@@ -57,11 +57,9 @@ func New(p provider.Provider) (*Pool, error) {
 	if pool.door, err = chooseDoor(config.Paging); err != nil {
 		return nil, err
 	}
-	// The recorder's methods also check the goroutine's stack, which the linker
-	// cannot do for a chain of nosplit calls that passes through an interface.
 	config.Pager = pool.pager
 	var trampoline uintptr
-	if pool.door == Direct {
+	if pool.door == Direct { // the recorder needs the Go runtime
 		config.Pager, trampoline = pager, heap.Trampoline()
 	}
 	h, err := heap.New(config, pool.settings.forHeap())

@@ -15,20 +15,20 @@ import (
 func allocatorOf(handle C.uintptr_t) *allocator { return cgo.Handle(handle).Value().(*allocator) }
 
 //export ortshim_explain_refusal
-func ortshim_explain_refusal(handle, status, size C.uintptr_t, out *C.char, capacity C.size_t) { //nolint:revive // a C name
+func ortshim_explain_refusal(handle, status, size C.uintptr_t, out *C.char, capacity C.size_t) {
 	err := allocatorOf(handle).pool.CError(uintptr(status), uintptr(size))
 	message := unsafe.Slice((*byte)(unsafe.Pointer(out)), capacity)
 	message[copy(message[:capacity-1], "ortshim: bad_alloc: "+err.Error())] = 0
 }
 
 //export ortshim_report_bad_free
-func ortshim_report_bad_free(handle, status, addr C.uintptr_t) { //nolint:revive // a C name
+func ortshim_report_bad_free(handle, status, addr C.uintptr_t) {
 	err := allocatorOf(handle).pool.CError(uintptr(status), uintptr(addr))
 	slog.Error("ortshim ignored a bad free", "error", err)
 }
 
 //export ortshim_allocator_stats
-func ortshim_allocator_stats(handle C.uintptr_t) *C.OrtKeyValuePairs { //nolint:revive // a C name
+func ortshim_allocator_stats(handle C.uintptr_t) *C.OrtKeyValuePairs {
 	a := allocatorOf(handle)
 	stats, limit := a.pool.Stats(), int64(a.pool.Settings().Limit)
 	if limit == 0 {

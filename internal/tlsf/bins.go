@@ -19,14 +19,11 @@ type bins struct {
 
 // binOf reads size as a small floating-point number. It never decreases, and
 // is zero only for zero.
-//
-//go:nosplit
 func binOf(size uintptr) uintptr {
 	exponent := uintptr(bits.Len64(uint64(size)|columns)-(columnBits+1)) % 64
 	return exponent*columns + size>>exponent
 }
 
-//go:nosplit
 func (b *bins) insert(free Ref) {
 	f := free.Get()
 	bin := binOf(f.Size) % (rows * columns)
@@ -39,7 +36,6 @@ func (b *bins) insert(free Ref) {
 	b.rowMask |= 1 << (bin / columns)
 }
 
-//go:nosplit
 func (b *bins) remove(free Ref) {
 	f := free.Get()
 	bin := f.bin % (rows * columns)
@@ -59,8 +55,6 @@ func (b *bins) remove(free Ref) {
 }
 
 // update refiles a range whose size has changed.
-//
-//go:nosplit
 func (b *bins) update(free Ref) {
 	if binOf(free.Get().Size) != free.Get().bin {
 		b.remove(free)
@@ -68,7 +62,6 @@ func (b *bins) update(free Ref) {
 	}
 }
 
-//go:nosplit
 func (b *bins) fit(size uintptr) Ref {
 	// The size's own bin also holds smaller ranges, but its head is often the
 	// hole that an equal block has just left.

@@ -21,13 +21,11 @@ type index struct {
 	count   uintptr
 }
 
-//go:nosplit
 func (x *index) bucket(addr uintptr) *Ref {
 	const golden = 0x9E3779B97F4A7C15
 	return (*Ref)(vm.Pointer(x.table + addr*golden>>(x.shift%64)*refSize))
 }
 
-//go:nosplit
 func (x *index) insert(block Ref) {
 	head := x.bucket(block.Get().Addr)
 	block.Get().next, *head = *head, block
@@ -36,7 +34,6 @@ func (x *index) insert(block Ref) {
 	}
 }
 
-//go:nosplit
 func (x *index) remove(addr uintptr) Ref {
 	if x.count == 0 {
 		return 0
@@ -51,7 +48,6 @@ func (x *index) remove(addr uintptr) Ref {
 	return 0
 }
 
-//go:nosplit
 func (x *index) grow() bool {
 	old, oldBuckets := x.table, x.buckets
 	buckets, shift := 4*oldBuckets, x.shift-2
@@ -76,7 +72,6 @@ func (x *index) grow() bool {
 	return true
 }
 
-//go:nosplit
 func (x *index) dispose() {
 	if x.buckets != 0 {
 		_ = vm.Unmap(x.table, x.buckets*refSize)

@@ -19,7 +19,6 @@ type records struct {
 	fresh Ref // its first unused record; handing these out in turn touches no page early
 }
 
-//go:nosplit
 func (s *records) get() Ref {
 	r := s.spare
 	if r == 0 {
@@ -29,10 +28,8 @@ func (s *records) get() Ref {
 	return r
 }
 
-//go:nosplit
 func (s *records) put(r Ref) { r.Get().next, s.spare = s.spare, r }
 
-//go:nosplit
 func (s *records) unused() Ref {
 	if s.chunk == 0 || s.fresh == s.chunk+chunkSize {
 		addr, errno := vm.Map(chunkSize)
@@ -46,7 +43,6 @@ func (s *records) unused() Ref {
 	return s.fresh - recordSize
 }
 
-//go:nosplit
 func (s *records) dispose() {
 	for s.chunk != 0 {
 		chunk := s.chunk

@@ -10,8 +10,8 @@
 //     span.
 //
 // The package is part of the allocator's core and keeps the rules stated in
-// pool/internal/heap, which is why everything in it is nosplit and links are
-// integers. The caller serialises all use of a Heap.
+// pool/internal/heap, which is why its links are integers. The caller
+// serialises all use of a Heap.
 package tlsf
 
 import "github.com/ortshim/go-ortshim/internal/vm"
@@ -20,8 +20,6 @@ import "github.com/ortshim/go-ortshim/internal/vm"
 type Ref uintptr
 
 // Get returns the range that r refers to.
-//
-//go:nosplit
 func (r Ref) Get() *Range { return (*Range)(vm.Pointer(uintptr(r))) }
 
 // A Range is a live block or the free space between blocks.
@@ -44,8 +42,6 @@ type Heap struct {
 
 // AddSpan adds free addresses. It returns the span's name, which is also its
 // one free range, or zero if there is no memory for bookkeeping.
-//
-//go:nosplit
 func (h *Heap) AddSpan(addr, size, owner uintptr) Ref {
 	if h.index.buckets == 0 && !h.index.grow() {
 		return 0
@@ -59,13 +55,9 @@ func (h *Heap) AddSpan(addr, size, owner uintptr) Ref {
 }
 
 // Empty reports whether the span named r holds no block.
-//
-//go:nosplit
 func (r Ref) Empty() bool { return r.Get().bin != 0 && r.Get().below == 0 }
 
 // RemoveSpan forgets an empty span.
-//
-//go:nosplit
 func (h *Heap) RemoveSpan(span Ref) {
 	h.bins.remove(span)
 	h.records.put(span)
@@ -73,14 +65,10 @@ func (h *Heap) RemoveSpan(span Ref) {
 
 // Fit returns a free range of at least size bytes, or zero. The range is
 // within about 3% of the smallest that would do.
-//
-//go:nosplit
 func (h *Heap) Fit(size uintptr) Ref { return h.bins.fit(size) }
 
 // Carve makes a live block of the first size bytes of a free range. It fails
 // only if there is no memory for bookkeeping.
-//
-//go:nosplit
 func (h *Heap) Carve(free Ref, size uintptr) bool {
 	block, f := free, free.Get()
 	if f.Size == size {
@@ -106,8 +94,6 @@ func (h *Heap) Carve(free Ref, size uintptr) bool {
 
 // Free frees the block that starts at addr. It returns the block's size and
 // the free range that now contains it, or zeros if there is no such block.
-//
-//go:nosplit
 func (h *Heap) Free(addr uintptr) (size uintptr, free Ref) {
 	block := h.index.remove(addr)
 	if block == 0 {
@@ -130,8 +116,6 @@ func (h *Heap) Free(addr uintptr) (size uintptr, free Ref) {
 
 // absorbBelow extends a range over its lower neighbour. Merging always keeps
 // the upper record, so a span keeps its name.
-//
-//go:nosplit
 func (h *Heap) absorbBelow(upper Ref) {
 	u := upper.Get()
 	lower := u.below
@@ -145,8 +129,6 @@ func (h *Heap) absorbBelow(upper Ref) {
 }
 
 // Dispose returns the bookkeeping memory of a heap that has no spans left.
-//
-//go:nosplit
 func (h *Heap) Dispose() {
 	h.records.dispose()
 	h.index.dispose()

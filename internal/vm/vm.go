@@ -1,16 +1,13 @@
 // Package vm fences off the operating system's virtual memory calls.
 //
-// On Linux every function but [Accounting] is nosplit and makes raw system
-// calls, because the allocator's core calls them on threads that the Go
-// runtime does not know. For the same reason a failure is a bare errno, and
-// zero is success.
+// On Linux the calls are raw, because the allocator's core makes them on
+// threads that the Go runtime does not know. For the same reason a failure is
+// a bare errno, and zero is success.
 package vm
 
 import "unsafe"
 
 // Pointer converts an address outside the Go heap.
-//
-//go:nosplit
 func Pointer(addr uintptr) unsafe.Pointer { return unsafe.Add(nil, addr) }
 
 // Bytes views size bytes of host memory outside the Go heap.

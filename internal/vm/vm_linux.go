@@ -11,7 +11,6 @@ const (
 	readWrite = unix.PROT_READ | unix.PROT_WRITE
 )
 
-//go:nosplit
 func mmap(addr, size, prot, flags uintptr) (uintptr, syscall.Errno) {
 	const noFile = ^uintptr(0)
 	addr, _, errno := syscall.RawSyscall6(unix.SYS_MMAP, addr, size, prot, flags|unix.MAP_PRIVATE|unix.MAP_ANON, noFile, 0)
@@ -19,13 +18,9 @@ func mmap(addr, size, prot, flags uintptr) (uintptr, syscall.Errno) {
 }
 
 // Map returns zeroed, writable memory.
-//
-//go:nosplit
 func Map(size uintptr) (uintptr, syscall.Errno) { return mmap(0, size, readWrite, 0) }
 
 // Unmap returns what [Map] or [Reserve] gave.
-//
-//go:nosplit
 func Unmap(addr, size uintptr) syscall.Errno {
 	_, _, errno := syscall.RawSyscall6(unix.SYS_MUNMAP, addr, size, 0, 0, 0, 0)
 	return errno
@@ -33,8 +28,6 @@ func Unmap(addr, size uintptr) syscall.Errno {
 
 // Reserve returns inaccessible addresses, aligned for huge pages. They cost no
 // memory, even under strict overcommit.
-//
-//go:nosplit
 func Reserve(size uintptr) (uintptr, syscall.Errno) {
 	start, errno := mmap(0, size+hugePage, unix.PROT_NONE, 0)
 	if errno != 0 {
@@ -50,8 +43,6 @@ func Reserve(size uintptr) (uintptr, syscall.Errno) {
 
 // Commit makes reserved addresses usable. This is where the kernel refuses a
 // size that it could never back.
-//
-//go:nosplit
 func Commit(addr, size uintptr) syscall.Errno {
 	_, _, errno := syscall.RawSyscall6(unix.SYS_MPROTECT, addr, size, readWrite, 0, 0, 0)
 	return errno
@@ -59,16 +50,12 @@ func Commit(addr, size uintptr) syscall.Errno {
 
 // Decommit turns committed addresses back into reserved ones. Mapping them
 // afresh, unlike madvise, also merges the mappings that [Move] has split.
-//
-//go:nosplit
 func Decommit(addr, size uintptr) syscall.Errno {
 	_, errno := mmap(addr, size, unix.PROT_NONE, unix.MAP_FIXED)
 	return errno
 }
 
 // Advise asks for huge pages, or for none. The kernel may ignore it.
-//
-//go:nosplit
 func Advise(addr, size uintptr, huge bool) {
 	advice := uintptr(unix.MADV_NOHUGEPAGE)
 	if huge {
@@ -79,8 +66,6 @@ func Advise(addr, size uintptr, huge bool) {
 
 // Move hands the memory at src, which must lie within one mapping, to the
 // reserved addresses at dst. Src stays mapped, but empty. It needs Linux 5.7.
-//
-//go:nosplit
 func Move(dst, src, size uintptr) syscall.Errno {
 	const flags = unix.MREMAP_MAYMOVE | unix.MREMAP_FIXED | unix.MREMAP_DONTUNMAP
 	_, _, errno := syscall.RawSyscall6(unix.SYS_MREMAP, src, size, size, flags, dst, 0)

@@ -8,8 +8,8 @@ import (
 	"github.com/ortshim/go-ortshim/provider"
 )
 
-// The pager's methods are nosplit because ORT's threads call them with no
-// goroutine. They cannot build an error, so each refusal is ErrOutOfMemory.
+// ORT's threads call the pager's methods with no goroutine. They cannot build
+// an error there, so each refusal is ErrOutOfMemory.
 
 func pagingFor(limits vm.Limits) provider.Paging {
 	// Under ulimit -v, addresses are as scarce as memory, and the rest of the
@@ -26,43 +26,32 @@ func pagingFor(limits vm.Limits) provider.Paging {
 func (p *Provider) Paging() provider.Paging { return p.paging }
 
 // Reserve takes addresses that no memory backs.
-//
-//go:nosplit
 func (*Provider) Reserve(size uint64) (provider.Addr, error) {
 	addr, errno := vm.Reserve(uintptr(size))
 	return provider.Addr(addr), refusal(errno)
 }
 
 // Unreserve returns what Reserve gave.
-//
-//go:nosplit
 func (*Provider) Unreserve(addr provider.Addr, size uint64) error {
 	return refusal(vm.Unmap(uintptr(addr), uintptr(size)))
 }
 
 // Commit backs pages with huge pages, or with small ones if they are sparse.
-//
-//go:nosplit
 func (*Provider) Commit(addr provider.Addr, size uint64, sparse bool) error {
 	vm.Advise(uintptr(addr), uintptr(size), !sparse)
 	return refusal(vm.Commit(uintptr(addr), uintptr(size)))
 }
 
 // Decommit returns pages to the operating system.
-//
-//go:nosplit
 func (*Provider) Decommit(addr provider.Addr, size uint64) error {
 	return refusal(vm.Decommit(uintptr(addr), uintptr(size)))
 }
 
 // Move remaps a page, which costs about a tenth of faulting a new one.
-//
-//go:nosplit
 func (*Provider) Move(dst, src provider.Addr) error {
 	return refusal(vm.Move(uintptr(dst), uintptr(src), provider.PageSize))
 }
 
-//go:nosplit
 func refusal(errno syscall.Errno) error {
 	if errno != 0 {
 		return provider.ErrOutOfMemory

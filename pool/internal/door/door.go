@@ -63,7 +63,7 @@ func (g Gate) Configure(settings heap.Settings) {
 func (g Gate) C() (call, gate unsafe.Pointer) { return C.ortshim_gate_call, unsafe.Pointer(g.c) }
 
 //export ortshim_door_enter
-func ortshim_door_enter(h, op, arg C.uintptr_t) (C.uintptr_t, C.uintptr_t) { //nolint:revive // a C name
+func ortshim_door_enter(h, op, arg C.uintptr_t) (C.uintptr_t, C.uintptr_t) {
 	value, status := heap.Enter((*heap.Heap)(vm.Pointer(uintptr(h))), heap.Op(op), uintptr(arg))
 	return C.uintptr_t(value), C.uintptr_t(status)
 }

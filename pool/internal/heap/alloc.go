@@ -9,7 +9,6 @@ const (
 	FreedPoison = 0xDBDBDBDBDBDBDBDB
 )
 
-//go:nosplit
 func (h *Heap) alloc(size uintptr, weight bool) (addr uintptr, status Status) {
 	if size == 0 {
 		return 0, OK
@@ -60,8 +59,6 @@ func (h *Heap) alloc(size uintptr, weight bool) (addr uintptr, status Status) {
 }
 
 // place carves a block from a zone and backs it. On failure no block is left.
-//
-//go:nosplit
 func (h *Heap) place(zone, size uintptr) (uintptr, Status) {
 	z := h.zone(zone)
 	free := z.Fit(size)
@@ -87,7 +84,6 @@ func (h *Heap) place(zone, size uintptr) (uintptr, Status) {
 	return addr, OK
 }
 
-//go:nosplit
 func (h *Heap) free(addr uintptr) Status {
 	if addr == 0 {
 		return OK
@@ -125,7 +121,6 @@ func (h *Heap) free(addr uintptr) Status {
 	return Foreign
 }
 
-//go:nosplit
 func fill(addr, size uintptr, pattern uint64) {
 	for end := addr + size; addr < end; addr += 8 {
 		*(*uint64)(vm.Pointer(addr)) = pattern

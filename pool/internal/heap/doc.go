@@ -32,14 +32,18 @@
 //
 // # Rules
 //
-// ORT's threads call [Enter] through an assembly trampoline, with no goroutine
-// and behind the Go scheduler's back. So everything that Enter can reach
+// ORT's threads call [Enter] through an assembly trampoline, on their own
+// stacks and behind the Go scheduler's back. So nothing that Enter can reach
+// may call the runtime: it stores no Go pointer, allocates nothing and cannot
+// panic. State lives outside the Go heap, and links are integers.
 //
-//   - is nosplit, since there is no goroutine stack to check or grow;
-//   - stores no Go pointer, allocates nothing and cannot panic, since each of
-//     those calls the runtime. State lives outside the Go heap, and links are
-//     integers.
+// That leaves the stack check in each function's prologue, which reads a limit
+// through the goroutine register. The trampoline points the register at zeros,
+// so the check always passes. Marking the core nosplit would do the same, but
+// the linker allows such a chain of calls only 800 bytes, which a build for a
+// debugger exceeds. Signal handlers are not misled: C code uses the register
+// freely, so they find the goroutine through thread-local storage.
 //
-// TestCoreIsFreestanding disassembles the core and enforces this. The caller
-// serialises all calls on one Heap.
+// TestCoreIsFreestanding disassembles the core and enforces all this. The
+// caller serialises all calls on one Heap.
 package heap

@@ -43,8 +43,6 @@ const (
 )
 
 // Enter is the only way into a heap, whichever door the caller came through.
-//
-//go:nosplit
 func Enter(h *Heap, op Op, arg uintptr) (value uintptr, status Status) {
 	if op == OpFree {
 		return 0, h.free(arg)

@@ -80,8 +80,6 @@ func New(config Config, settings Settings) (*Heap, error) {
 }
 
 // zone returns zone number i, with no bounds check.
-//
-//go:nosplit
 func (h *Heap) zone(i uintptr) *tlsf.Heap {
 	return (*tlsf.Heap)(unsafe.Add(unsafe.Pointer(&h.zones), i*unsafe.Sizeof(h.zones[0])))
 }

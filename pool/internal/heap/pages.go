@@ -14,8 +14,6 @@ const sparseBelow = zones * pageSize
 
 // occupy makes the idle pages of a new block busy, and reports whether none of
 // its pages is absent.
-//
-//go:nosplit
 func (h *Heap) occupy(r *region, first, end uintptr) bool {
 	var found uintptr
 	for page := first; page < end; page++ {
@@ -29,8 +27,6 @@ func (h *Heap) occupy(r *region, first, end uintptr) bool {
 }
 
 // vacate makes the busy pages of a freed block idle.
-//
-//go:nosplit
 func (h *Heap) vacate(r *region, first, end uintptr) {
 	for page := first; page < end; page++ {
 		if state := r.state(page); *state == busy {
@@ -41,7 +37,6 @@ func (h *Heap) vacate(r *region, first, end uintptr) {
 	r.idleEnd = max(r.idleEnd, end)
 }
 
-//go:nosplit
 func (h *Heap) lessIdle(pages uintptr) {
 	h.idle -= pages
 	h.timer.lowWater = min(h.timer.lowWater, h.idle)
@@ -49,8 +44,6 @@ func (h *Heap) lessIdle(pages uintptr) {
 
 // back makes the absent pages of a new block busy: with idle pages while they
 // last, then with new ones.
-//
-//go:nosplit
 func (h *Heap) back(r *region, page, end, blockSize uintptr) Status {
 	sparse := blockSize < pageSize/2 && h.stats.Committed < sparseBelow
 	for page < end {
@@ -76,8 +69,6 @@ func (h *Heap) back(r *region, page, end, blockSize uintptr) Status {
 }
 
 // moveTo backs a page with an idle one, if it can.
-//
-//go:nosplit
 func (h *Heap) moveTo(r *region, page uintptr) bool {
 	if h.idle == 0 || uint64(h.touched)*pageSize >= h.config.Paging.MoveSpan {
 		return false
@@ -101,8 +92,6 @@ func (h *Heap) moveTo(r *region, page uintptr) bool {
 // findIdle lowers idleEnd to just past the highest idle page, if there is one.
 // Blocks are carved from the bottom, so that page is the least likely to be
 // wanted where it is.
-//
-//go:nosplit
 func (r *region) findIdle() bool {
 	for r.idleEnd > 0 && *r.state(r.idleEnd - 1) != idle {
 		r.idleEnd--
@@ -111,11 +100,8 @@ func (r *region) findIdle() bool {
 }
 
 // room returns how many more bytes the limit allows.
-//
-//go:nosplit
 func (h *Heap) room() uint64 { return h.settings.Limit - min(h.settings.Limit, h.stats.Committed) }
 
-//go:nosplit
 func (h *Heap) markBusy(r *region, first, end uintptr) {
 	for page := first; page < end; page++ {
 		*r.state(page) = busy
@@ -128,8 +114,6 @@ func (h *Heap) markBusy(r *region, first, end uintptr) {
 }
 
 // took records pages that came from the system.
-//
-//go:nosplit
 func (h *Heap) took(r *region, first, end uintptr) {
 	h.markBusy(r, first, end)
 	s := &h.stats
@@ -139,8 +123,6 @@ func (h *Heap) took(r *region, first, end uintptr) {
 }
 
 // returned records idle pages that went back to the system.
-//
-//go:nosplit
 func (h *Heap) returned(r *region, pages uintptr) {
 	r.backed -= pages
 	h.idle -= pages

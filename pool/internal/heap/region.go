@@ -22,25 +22,19 @@ type region struct {
 
 type regionRef uintptr
 
-//go:nosplit
 func (ref regionRef) get() *region { return (*region)(vm.Pointer(uintptr(ref))) }
 
-//go:nosplit
 func recordSize(regionSize uintptr) uintptr { return unsafe.Sizeof(region{}) + regionSize/pageSize }
 
-//go:nosplit
 func (r *region) state(page uintptr) *pageState {
 	return (*pageState)(vm.Pointer(uintptr(unsafe.Pointer(r)) + unsafe.Sizeof(*r) + page))
 }
 
-//go:nosplit
 func (r *region) addr(page uintptr) provider.Addr { return provider.Addr(r.base + page*pageSize) }
 
 // ownPages returns the pages that a block shares with no other. Free is the
 // range that contains the block when it is free; since free ranges are never
 // adjacent, a page has no other block exactly when it lies wholly inside that.
-//
-//go:nosplit
 func (r *region) ownPages(addr, size uintptr, free *tlsf.Range) (first, end uintptr) {
 	block, around := addr-r.base, free.Addr-r.base
 	first = max(block, around+pageSize-1) / pageSize
@@ -49,8 +43,6 @@ func (r *region) ownPages(addr, size uintptr, free *tlsf.Range) (first, end uint
 }
 
 // addRegion gives a zone room for size bytes, and returns the new free range.
-//
-//go:nosplit
 func (h *Heap) addRegion(zone, size uintptr) (tlsf.Ref, Status) {
 	need := (size + pageSize - 1) &^ (pageSize - 1)
 	want := uintptr(h.config.Paging.Span)
@@ -73,8 +65,6 @@ func (h *Heap) addRegion(zone, size uintptr) (tlsf.Ref, Status) {
 }
 
 // adopt makes a region of a new reservation, or gives it back.
-//
-//go:nosplit
 func (h *Heap) adopt(zone, base, size uintptr) (tlsf.Ref, Status) {
 	if record, errno := vm.Map(recordSize(size)); errno == 0 {
 		r := regionRef(record).get()
@@ -94,8 +84,6 @@ func (h *Heap) adopt(zone, base, size uintptr) (tlsf.Ref, Status) {
 }
 
 // dropRegion gives an empty region back and takes it off the list at link.
-//
-//go:nosplit
 func (h *Heap) dropRegion(link *regionRef) bool {
 	ref := *link
 	r := ref.get()

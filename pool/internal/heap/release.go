@@ -20,8 +20,6 @@ type timer struct {
 // how many it did not need. Those go back. Memory therefore follows the peak
 // of recent work, and is returned between one and two windows after its last
 // use. Ticks stop after a window in which nothing was freed.
-//
-//go:nosplit
 func (h *Heap) tick() (wait uintptr, chores Status) {
 	t := &h.timer
 	quota := t.lowWater
@@ -49,15 +47,14 @@ func (h *Heap) tick() (wait uintptr, chores Status) {
 
 // release returns up to quota idle pages to the system, and any region that
 // this leaves with nothing. It returns the number of pages.
-//
-//go:nosplit
 func (h *Heap) release(quota uintptr) uintptr {
 	before := h.idle
 	for link := &h.regions; *link != 0; {
 		r := link.get()
-		left := quota - (before - h.idle)
+		left := quota - min(quota, before-h.idle)
 		if h.config.Slabs {
-			if r.backed <= left && r.span.Empty() && h.dropRegion(link) {
+			// Rounding to the nearest slab keeps light use from holding a large one.
+			if r.backed <= 2*left && r.span.Empty() && h.dropRegion(link) {
 				continue
 			}
 		} else {
@@ -72,8 +69,6 @@ func (h *Heap) release(quota uintptr) uintptr {
 }
 
 // decommit returns up to quota of a region's idle pages, highest first.
-//
-//go:nosplit
 func (h *Heap) decommit(r *region, quota uintptr) {
 	for quota > 0 && r.findIdle() {
 		first, end := r.idleEnd-1, r.idleEnd
@@ -93,8 +88,6 @@ func (h *Heap) decommit(r *region, quota uintptr) {
 
 // drain returns all that a closed heap can, and its bookkeeping with the last
 // region.
-//
-//go:nosplit
 func (h *Heap) drain() {
 	if h.release(h.idle); h.regions == 0 {
 		for zone := range uintptr(zones) {

@@ -2,40 +2,41 @@
 
 #include "textflag.h"
 
-// fromC takes Enter's arguments and returns its results by the AAPCS64. It
-// calls the ABI0 entry, which takes them on the stack and may change any
-// register but g (R28). A Go callee keeps its frame pointer just below its
-// own frame, which a C caller never uses.
+// fromC translates an AAPCS64 call into a call of Enter by Go's register ABI.
+// Arguments and results are in the same registers, but the callee may change
+// any other, and may spill its arguments to the bottom of the caller's frame.
 TEXT fromC<>(SB), NOSPLIT|NOFRAME|TOPFRAME, $0
-	SUB   $208, RSP
-	STP   (R19, R20), 48(RSP)
-	STP   (R21, R22), 64(RSP)
-	STP   (R23, R24), 80(RSP)
-	STP   (R25, R26), 96(RSP)
-	MOVD  R27, 112(RSP)
-	STP   (R29, R30), 128(RSP)
-	FSTPD (F8, F9), 144(RSP)
-	FSTPD (F10, F11), 160(RSP)
-	FSTPD (F12, F13), 176(RSP)
-	FSTPD (F14, F15), 192(RSP)
+	SUB   $192, RSP
+	STP   (R19, R20), 32(RSP)
+	STP   (R21, R22), 48(RSP)
+	STP   (R23, R24), 64(RSP)
+	STP   (R25, R26), 80(RSP)
+	STP   (R27, g), 96(RSP)
+	STP   (R29, R30), 112(RSP)
+	FSTPD (F8, F9), 128(RSP)
+	FSTPD (F10, F11), 144(RSP)
+	FSTPD (F12, F13), 160(RSP)
+	FSTPD (F14, F15), 176(RSP)
 
-	STP  (R0, R1), 8(RSP)
-	MOVD R2, 24(RSP)
-	CALL ·Enter(SB)
-	LDP  32(RSP), (R0, R1)
+	MOVD $noGoroutine<>(SB), g
+	MOVD ·enter(SB), R26
+	MOVD (R26), R3
+	CALL (R3)
 
-	LDP   48(RSP), (R19, R20)
-	LDP   64(RSP), (R21, R22)
-	LDP   80(RSP), (R23, R24)
-	LDP   96(RSP), (R25, R26)
-	MOVD  112(RSP), R27
-	LDP   128(RSP), (R29, R30)
-	FLDPD 144(RSP), (F8, F9)
-	FLDPD 160(RSP), (F10, F11)
-	FLDPD 176(RSP), (F12, F13)
-	FLDPD 192(RSP), (F14, F15)
-	ADD   $208, RSP
+	LDP   32(RSP), (R19, R20)
+	LDP   48(RSP), (R21, R22)
+	LDP   64(RSP), (R23, R24)
+	LDP   80(RSP), (R25, R26)
+	LDP   96(RSP), (R27, g)
+	LDP   112(RSP), (R29, R30)
+	FLDPD 128(RSP), (F8, F9)
+	FLDPD 144(RSP), (F10, F11)
+	FLDPD 160(RSP), (F12, F13)
+	FLDPD 176(RSP), (F14, F15)
+	ADD   $192, RSP
 	RET
 
-DATA ·trampoline(SB)/8, $fromC<>(SB)
+GLOBL noGoroutine<>(SB), NOPTR, $32
+
+DATA  ·trampoline(SB)/8, $fromC<>(SB)
 GLOBL ·trampoline(SB), NOPTR, $8

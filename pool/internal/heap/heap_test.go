@@ -1,0 +1,256 @@
+package heap
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/ortshim/go-ortshim/provider"
+)
+
+func mustAlloc(t require.TestingT, h *Heap, op Op, size uintptr) uintptr {
+	addr, status := Enter(h, op, size)
+	require.Equal(t, OK, status&Outcome)
+	return addr
+}
+
+func mustFree(t require.TestingT, h *Heap, addr uintptr) {
+	_, status := Enter(h, OpFree, addr)
+	require.Equal(t, OK, status&Outcome)
+}
+
+// check asserts the package's invariants against live, a map from address to
+// size, and returns the number of busy pages.
+func check(t require.TestingT, h *Heap, pager *fakePager, live map[uintptr]uintptr) int {
+	touched := map[provider.Addr]bool{}
+	var inUse, end uintptr
+	for _, addr := range slices.Sorted(maps.Keys(live)) {
+		require.True(t, addr >= end && addr%64 == 0, "blocks are aligned and apart")
+		end = addr + (live[addr]+32+63)&^63
+		inUse += end - addr
+		base := pager.baseOf(provider.Addr(addr))
+		require.Equal(t, base, pager.baseOf(provider.Addr(end-1)))
+		for page := base + (provider.Addr(addr)-base)&^(pageSize-1); page < provider.Addr(end); page += pageSize {
+			touched[page] = true
+		}
+	}
+
+	var idlePages, regions uintptr
+	for ref := h.regions; ref != 0; ref = ref.get().next {
+		regions++
+		for r, page := ref.get(), uintptr(0); page < r.size/pageSize; page++ {
+			state := *r.state(page)
+			if (state == busy) != touched[r.addr(page)] || (state != absent) != pager.committed[r.addr(page)] {
+				require.FailNow(t, "wrong page state", "page %d is %d", page, state)
+			}
+			if state == idle {
+				idlePages++
+				require.Less(t, page, r.idleEnd)
+			}
+		}
+	}
+	require.EqualValues(t, len(pager.reservations), regions)
+	require.Equal(t, idlePages, h.idle)
+	require.LessOrEqual(t, h.timer.lowWater, h.idle)
+
+	s := h.stats
+	require.EqualValues(t, inUse, s.InUse)
+	require.EqualValues(t, len(live), s.Allocs-s.Frees)
+	require.EqualValues(t, len(pager.committed)*pageSize, s.Committed)
+	require.Equal(t, s.Committed, (s.PagesTaken-s.PagesReturned)*pageSize)
+	require.True(t, s.InUse <= min(s.Peak, s.Committed) && s.Committed <= s.PeakCommitted && s.PeakCommitted <= h.settings.Limit)
+	return len(touched)
+}
+
+var sizes = rapid.OneOf(
+	rapid.UintptrRange(1, smallBelow),
+	rapid.UintptrRange(smallBelow, 5*pageSize),
+	rapid.UintptrRange(1, 40*pageSize),
+	rapid.Map(rapid.UintptrRange(1, 4), func(pages uintptr) uintptr { return pages*pageSize - 32 }),
+)
+
+func TestHeapMatchesModel(t *testing.T) {
+	for name, device := range map[string]struct {
+		slabs    bool
+		moveSpan uint64
+		hostile  bool
+	}{
+		"moving pages":     {false, anywhere, false},
+		"fixed pages":      {false, 0, false},
+		"few moves":        {false, 20 * pageSize, false},
+		"slabs":            {true, 0, false},
+		"pages that fail":  {false, anywhere, true},
+		"fixed and scarce": {false, 0, true},
+		"slabs that fail":  {true, 0, true},
+	} {
+		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
+			h, pager := newFake(t, device.slabs, device.moveSpan)
+			if device.hostile {
+				pager.capacity = rapid.IntRange(1, 100).Draw(t, "capacity")
+				h.settings.Limit = rapid.Uint64Range(0, 150*pageSize).Draw(t, "limit")
+			}
+			live, mostBusy := map[uintptr]uintptr{}, 0
+			alloc := func(op Op) func(*rapid.T) {
+				return func(t *rapid.T) {
+					size := sizes.Draw(t, "size")
+					if addr, status := Enter(h, op, size); status&Outcome == OK {
+						live[addr] = size
+					} else {
+						require.True(t, device.hostile && (status == OverLimit || status == OutOfMemory))
+					}
+				}
+			}
+			free := func(t *rapid.T) {
+				if len(live) == 0 {
+					t.Skip("nothing live")
+				}
+				addr := rapid.SampledFrom(slices.Sorted(maps.Keys(live))).Draw(t, "block")
+				_, inside := Enter(h, OpFree, addr+8)
+				mustFree(t, h, addr)
+				_, twice := Enter(h, OpFree, addr)
+				require.Equal(t, [2]Status{NotLive, NotLive}, [2]Status{inside, twice})
+				delete(live, addr)
+			}
+			t.Repeat(map[string]func(*rapid.T){
+				"alloc": alloc(OpAlloc), "alloc more": alloc(OpAlloc), "reserve": alloc(OpReserve),
+				"free": free, "free more": free,
+				"tick": func(*rapid.T) { Enter(h, OpTick, 0) },
+				"trim": func(t *rapid.T) {
+					before := h.stats.Committed
+					released, _ := Enter(h, OpTrim, 0)
+					require.EqualValues(t, before-h.stats.Committed, released)
+					require.True(t, h.idle == 0 || device.slabs || device.hostile)
+				},
+				"": func(t *rapid.T) {
+					mostBusy = max(mostBusy, check(t, h, pager, live))
+					if device.hostile {
+						pager.failIn = rapid.IntRange(-10, 5).Draw(t, "failIn")
+					} else if device.moveSpan == anywhere {
+						require.EqualValues(t, mostBusy*pageSize, h.stats.PeakCommitted, "fragmentation costs no memory")
+					}
+				},
+			})
+
+			pager.failIn = 0
+			Enter(h, OpClose, 0)
+			for addr := range live {
+				mustFree(t, h, addr)
+			}
+			check(t, h, pager, nil)
+			require.Empty(t, pager.reservations)
+		}))
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for name, tc := range map[string]struct {
+		op   Op
+		arg  uintptr
+		want Status
+	}{
+		"nothing":            {OpAlloc, 0, OK},
+		"free of null":       {OpFree, 0, OK},
+		"foreign free":       {OpFree, 64, Foreign},
+		"past the device":    {OpAlloc, 9 * pageSize, OutOfMemory},
+		"past the limit":     {OpReserve, 1 << 30, OverLimit},
+		"past the most":      {OpAlloc, MaxSize + 1, TooLarge},
+		"the largest size_t": {OpAlloc, math.MaxUint64, TooLarge},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h, pager := newFake(t, false, anywhere)
+			pager.capacity, h.settings.Limit = 8, 1<<30
+			addr, status := Enter(h, tc.op, tc.arg)
+			require.Equal(t, tc.want, status)
+			require.Zero(t, addr)
+			require.Empty(t, pager.reservations)
+			mustAlloc(t, h, OpAlloc, 7*pageSize)
+		})
+	}
+}
+
+func TestIdlePagesMakeRoomWhereTheyCannotMove(t *testing.T) {
+	for _, slabs := range []bool{false, true} {
+		h, _ := newFake(t, slabs, 0)
+		h.settings.Limit = 10 * pageSize
+		mustFree(t, h, mustAlloc(t, h, OpAlloc, 8*pageSize))
+		mustAlloc(t, h, OpReserve, 8*pageSize)
+	}
+}
+
+func TestLongLivedBlocksDoNotPinRunMemory(t *testing.T) {
+	h, _ := newFake(t, false, anywhere)
+	var activations []uintptr
+	for range 20 {
+		activations = append(activations, mustAlloc(t, h, OpAlloc, 3<<20))
+		mustAlloc(t, h, OpAlloc, 1536)    // an embedding that the caller keeps
+		mustAlloc(t, h, OpReserve, 50000) // a weight of another session
+	}
+	for _, addr := range activations {
+		mustFree(t, h, addr)
+	}
+	Enter(h, OpTrim, 0)
+	require.EqualValues(t, 2*pageSize, h.stats.Committed)
+}
+
+func TestOnlyATinyHeapIsSparse(t *testing.T) {
+	h, pager := newFake(t, false, anywhere)
+	for range 1000 {
+		mustAlloc(t, h, OpAlloc, 100<<10)
+	}
+	require.Equal(t, zones, pager.sparse)
+
+	h, pager = newFake(t, false, anywhere)
+	mustAlloc(t, h, OpAlloc, pageSize)
+	require.Zero(t, pager.sparse)
+}
+
+// endWindow ticks until the heap asks for a long wait or none.
+func endWindow(h *Heap) (wait uintptr, chores Status) {
+	for wait = tickPause; wait == tickPause; {
+		wait, chores = Enter(h, OpTick, 0)
+	}
+	return wait, chores
+}
+
+func TestMemoryFollowsRecentPeak(t *testing.T) {
+	for _, slabs := range []bool{false, true} {
+		h, _ := newFake(t, slabs, anywhere)
+		h.config.Paging.Span = pageSize // one region for each size
+		run := func(pages uintptr) { mustFree(t, h, mustAlloc(t, h, OpAlloc, pages*pageSize-64)) }
+		pagesAfterWindow := func() uint64 {
+			wait, _ := endWindow(h)
+			require.EqualValues(t, window, wait)
+			return h.stats.Committed / pageSize
+		}
+
+		run(3)
+		run(100)
+		require.GreaterOrEqual(t, pagesAfterWindow(), uint64(100))
+		run(100)
+		require.GreaterOrEqual(t, pagesAfterWindow(), uint64(100))
+		run(3)
+		require.LessOrEqual(t, pagesAfterWindow(), uint64(3))
+		run(3)
+		require.EqualValues(t, 3, pagesAfterWindow())
+
+		wait, chores := endWindow(h)
+		require.Zero(t, wait, "ticks stop")
+		require.Equal(t, TrimMalloc, chores)
+		require.Zero(t, h.stats.Committed)
+	}
+}
+
+func TestALoadTrimsMallocEvenUnderTraffic(t *testing.T) {
+	h, _ := newFake(t, false, anywhere)
+	_, status := Enter(h, OpReserve, 100)
+	require.Equal(t, StartTicks, status)
+	for _, want := range []Status{TrimMalloc, OK} {
+		mustFree(t, h, mustAlloc(t, h, OpAlloc, 100))
+		_, chores := endWindow(h)
+		require.Equal(t, want, chores)
+	}
+}
