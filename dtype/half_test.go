@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 )
 
 func TestF16(t *testing.T)  { testHalf[F16](t, 10, 15) }
@@ -78,15 +77,17 @@ func testHalf[T Half](t *testing.T, fraction, bias int) {
 		}
 	})
 
-	t.Run("the shorter slice sets the length", rapid.MakeCheck(func(t *rapid.T) {
-		halves, floats := rapid.IntRange(0, 70).Draw(t, "halves"), rapid.IntRange(0, 70).Draw(t, "floats")
-		n, one := min(halves, floats), T(bias<<fraction)
-		narrow, wide := make([]T, 100), make([]float32, 100)
-		require.Equal(t, n, Narrow(narrow[:halves], slices.Repeat([]float32{1}, floats)))
-		require.Equal(t, n, Widen(wide[:floats], slices.Repeat([]T{one}, halves)))
-		require.Equal(t, append(slices.Repeat([]T{one}, n), make([]T, 100-n)...), narrow)
-		require.Equal(t, append(slices.Repeat([]float32{1}, n), make([]float32, 100-n)...), wide)
-	}))
+	t.Run("the shorter slice sets the length", func(t *testing.T) {
+		for i := range 50 * 50 {
+			halves, floats := i/50, i%50
+			n, one := min(halves, floats), T(bias<<fraction)
+			narrow, wide := make([]T, 100), make([]float32, 100)
+			require.Equal(t, n, Narrow(narrow[:halves], slices.Repeat([]float32{1}, floats)))
+			require.Equal(t, n, Widen(wide[:floats], slices.Repeat([]T{one}, halves)))
+			require.Equal(t, append(slices.Repeat([]T{one}, n), make([]T, 100-n)...), narrow)
+			require.Equal(t, append(slices.Repeat([]float32{1}, n), make([]float32, 100-n)...), wide)
+		}
+	})
 
 	t.Run("nothing is allocated", func(t *testing.T) {
 		narrow, wide := make([]T, 100), make([]float32, 100)

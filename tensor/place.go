@@ -1,6 +1,8 @@
 package tensor
 
 import (
+	"errors"
+	"fmt"
 	"unsafe"
 
 	"github.com/ortshim/go-ortshim/dtype"
@@ -60,6 +62,9 @@ func (p *place) sameSpace(q *place) bool {
 	return p.remote == q.remote && (!p.remote || p.pool == q.pool)
 }
 
+// errNoScratch reports a copy that failed before it wrote to its destination.
+var errNoScratch = errors.New("no memory to stage the copy in")
+
 // withScratch lends use some uninitialised memory from a pool. It is off the Go
 // heap, so staging a copy makes no garbage.
 func withScratch(from *pool.Pool, size int, use func(scratch place) error) error {
@@ -69,7 +74,7 @@ func withScratch(from *pool.Pool, size int, use func(scratch place) error) error
 	}
 	addr, err := source.Alloc(uint64(size))
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", errNoScratch, err)
 	}
 	err = use(placeAt(from, addr, size))
 	if freeErr := source.Free(addr); err == nil {

@@ -11,7 +11,8 @@ import (
 // This file finds the way from one place to another, for a plan that has been
 // checked and simplified. A plan that cannot go directly, or would take too
 // many calls, is split around dense scratch memory; each half is then nearer to
-// a single run, so the recursion ends.
+// a single run, so the recursion ends. A full device is no obstacle: a route
+// that needs scratch memory there gives way to one that does not.
 //
 // The gaps in a destination are never written, not even with their own
 // contents: another goroutine may be filling them through another view.
@@ -38,7 +39,9 @@ func move(dst, src *place, p *strided.Plan) error {
 	overlap := dst.sameSpace(src) && dst.plus(to.Start) < src.plus(from.End) && src.plus(from.Start) < dst.plus(to.End)
 	switch {
 	case overlap && dst.remote:
-		return stage(dst.pool, dst, src, p)
+		if err := stage(dst.pool, dst, src, p); !errors.Is(err, errNoScratch) {
+			return err
+		}
 	case overlap && p.Rank > 0:
 		return stage(nil, dst, src, p)
 	case overlap:
@@ -71,10 +74,13 @@ func stage(via *pool.Pool, dst, src *place, p *strided.Plan) error {
 
 func download(dst, src *place, p *strided.Plan) error {
 	_, from := p.Extents()
-	switch {
-	case fragmented(p) && hasKernel(src) && from.Len()-p.Size() > max(p.Size(), callCost):
-		return stage(src.pool, dst, src, p)
-	case p.Rank > 0 && from.Len()/p.Count() < p.Width+callCost: // reading the gaps beats more calls
+	gaps := from.Len() - p.Size()
+	if fragmented(p) && hasKernel(src) && gaps > max(p.Size(), callCost) {
+		if err := stage(src.pool, dst, src, p); !errors.Is(err, errNoScratch) {
+			return err
+		}
+	}
+	if fragmented(p) && gaps/p.Count() < callCost { // reading the gaps beats more calls
 		return withHostCopy(src, from, func(bytes []byte) error {
 			local := *p
 			local.Src -= from.Start
@@ -88,11 +94,13 @@ func download(dst, src *place, p *strided.Plan) error {
 }
 
 func upload(dst, src *place, p *strided.Plan) error {
-	switch {
-	case fragmented(p) && packingHelps(p):
+	if fragmented(p) && packingHelps(p) {
 		return stage(nil, dst, src, p)
-	case fragmented(p) && hasKernel(dst):
-		return stage(dst.pool, dst, src, p)
+	}
+	if fragmented(p) && hasKernel(dst) {
+		if err := stage(dst.pool, dst, src, p); !errors.Is(err, errNoScratch) {
+			return err
+		}
 	}
 	return eachRun(p, func(to, from int) error {
 		return dst.provider().Write(dst.plus(to), src.bytes[from:from+p.Width])

@@ -2,8 +2,11 @@ package strided
 
 import (
 	"bytes"
+	"cmp"
+	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -13,6 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )
+
+// The -rapid.seed flag, parsed later, overrides this.
+func init() { _ = flag.Set("rapid.seed", cmp.Or(os.Getenv("RAPID_SEED"), "1")) }
 
 func plan(width int, axes ...Axis) Plan {
 	p := Plan{Width: width}
