@@ -3,7 +3,7 @@
 #ifndef ORTSHIM_ALLOCATOR_H
 #define ORTSHIM_ALLOCATOR_H
 
-#include "api.h"
+#include "abi_core.h"
 
 // See pool.CEntry.
 typedef struct {

@@ -15,14 +15,19 @@ import (
 
 // The C compiler compares our declarations with ORT's real header.
 func TestDeclarationsMatchHeader(t *testing.T) {
-	slots, err := os.ReadFile("slots.h")
+	files, err := filepath.Glob("abi_*.h")
 	require.NoError(t, err)
-	types, err := os.ReadFile("types.h")
-	require.NoError(t, err)
-	compare := func(slots, types string) error {
-		return cclient.Compile(filepath.Join(t.TempDir(), "check.so"), comparison(slots, types))
+	var ours string
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		ours += string(text)
 	}
-	require.NoError(t, compare(string(slots), string(types)))
+	require.Len(t, slotPattern.FindAllString(ours, -1), strings.Count(ours, "\nSLOT("), "a slot is laid out oddly")
+	compare := func(declarations string) error {
+		return cclient.Compile(filepath.Join(t.TempDir(), "check.so"), comparison(declarations))
+	}
+	require.NoError(t, compare(ours))
 
 	for name, edit := range map[string][2]string{
 		"slot index":     {"SLOT(176,", "SLOT(177,"},
@@ -31,34 +36,34 @@ func TestDeclarationsMatchHeader(t *testing.T) {
 		"field offset":   {"uint32_t version;", "uint32_t version; void *Extra;"},
 		"field type":     {"*self, void *p)", "*self, int p)"},
 	} {
-		wrong := strings.NewReplacer(edit[0], edit[1]).Replace
-		require.Error(t, compare(wrong(string(slots)), wrong(string(types))), "a wrong %s must be caught", name)
+		require.Error(t, compare(strings.ReplaceAll(ours, edit[0], edit[1])), "a wrong %s must be caught", name)
 	}
 }
 
 var (
+	slotPattern   = regexp.MustCompile(`(?ms)^SLOT\(.*?\)\)$`)
 	enumPattern   = regexp.MustCompile(`(?s)typedef enum \{(.*?)\} (\w+);`)
 	structPattern = regexp.MustCompile(`(?s)typedef struct (\w+) \{(.*?)\} \w+;`)
 	fieldPattern  = regexp.MustCompile(`(?:\(\*(\w+)\)\(.*\)|(\w+));(?: *// since API (\d+))?`)
 )
 
-// comparison returns C that compiles only if slots and types are right.
-func comparison(slots, types string) string {
+// comparison returns C that compiles only if the declarations are right.
+func comparison(declarations string) string {
 	var c strings.Builder
 	c.WriteString(`#include "onnxruntime_c_api.h"
 #include <stddef.h>
 #define SAME(a, b) __builtin_types_compatible_p(__typeof__(a), __typeof__(b))
 #define SLOT(index, result, name, parameters, arguments) _Static_assert( \
 	offsetof(OrtApi, name) == index * sizeof(void *) && SAME(((OrtApi *)0)->name, result(*) parameters), #name);
-` + slots)
+` + strings.Join(slotPattern.FindAllString(declarations, -1), "\n") + "\n")
 
-	for _, enum := range enumPattern.FindAllStringSubmatch(types, -1) {
+	for _, enum := range enumPattern.FindAllStringSubmatch(declarations, -1) {
 		fmt.Fprintf(&c, "_Static_assert(sizeof(%s) == sizeof(int), \"\");\n", enum[2])
 		for constant := range strings.SplitSeq(strings.TrimRight(enum[1], ",\n "), ",") {
 			fmt.Fprintf(&c, "_Static_assert(%s, \"\");\n", strings.Replace(constant, "=", "==", 1))
 		}
 	}
-	for _, s := range structPattern.FindAllStringSubmatch(types, -1) {
+	for _, s := range structPattern.FindAllStringSubmatch(declarations, -1) {
 		fmt.Fprintf(&c, "struct Our%s {%s};\n", s[1], s[2])
 		for _, field := range fieldPattern.FindAllStringSubmatch(s[2], -1) {
 			fmt.Fprintf(&c, `#if ORT_API_VERSION >= %[3]s + 0

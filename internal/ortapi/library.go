@@ -7,7 +7,7 @@
 // environments, allocators and memory infos are never released.
 package ortapi
 
-// #include "api.h"
+// #include "abi_core.h"
 import "C"
 
 import (

@@ -1,6 +1,6 @@
 package ortapi
 
-// #include "api.h"
+// #include "abi_core.h"
 import "C"
 
 import "strings"
