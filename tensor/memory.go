@@ -17,7 +17,7 @@ type memory struct {
 	kind Kind
 
 	refs    atomic.Int64
-	release func() error // nil if there is nothing to give back
+	release func() error // nil if there is nothing to give back, and so to count
 	leak    runtime.Cleanup
 }
 
@@ -52,6 +52,9 @@ func reportLeak(l label) {
 
 // ref takes a reference, unless the last one has gone.
 func (m *memory) ref() bool {
+	if m.release == nil {
+		return true
+	}
 	for {
 		n := m.refs.Load()
 		if n == 0 || m.refs.CompareAndSwap(n, n+1) {
@@ -62,7 +65,7 @@ func (m *memory) ref() bool {
 
 // unref gives up a reference, and releases the memory with the last.
 func (m *memory) unref() error {
-	if m.refs.Add(-1) != 0 || m.release == nil {
+	if m.release == nil || m.refs.Add(-1) != 0 {
 		return nil
 	}
 	m.leak.Stop()

@@ -26,8 +26,8 @@ func moveRun(dst *place, to int, src *place, from, size int) error {
 	switch {
 	case size == 0:
 		return nil
-	case size < strided.ParallelSize && !dst.remote && !src.remote:
-		copy(dst.bytes[to:], src.bytes[from:from+size])
+	case !dst.remote && !src.remote:
+		strided.Move(dst.bytes[to:to+size], src.bytes[from:from+size])
 		return nil
 	}
 	return move(dst, src, &strided.Plan{Dst: to, Src: from, Width: size})
@@ -42,11 +42,10 @@ func move(dst, src *place, p *strided.Plan) error {
 		if err := stage(dst.pool, dst, src, p); !errors.Is(err, errNoScratch) {
 			return err
 		}
-	case overlap && p.Rank > 0:
-		return stage(nil, dst, src, p)
+	case overlap && p.Rank == 0:
+		return moveRun(dst, p.Dst, src, p.Src, p.Width)
 	case overlap:
-		copy(dst.bytes[to.Start:to.End], src.bytes[from.Start:from.End])
-		return nil
+		// The whole source must be read first.
 	case !dst.remote && !src.remote:
 		p.Copy(dst.bytes, src.bytes)
 		return nil

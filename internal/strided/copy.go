@@ -2,13 +2,27 @@ package strided
 
 import "unsafe"
 
+// Move is the built-in copy, overlap included, for slices of one length. It is
+// faster for long ones.
+func Move(dst, src []byte) {
+	gap := int(uintptr(unsafe.Pointer(unsafe.SliceData(dst))) - uintptr(unsafe.Pointer(unsafe.SliceData(src))))
+	switch dst = dst[:len(src)]; {
+	case abs(gap) < len(src):
+		copy(dst, src)
+	case len(src) < parallelSize:
+		copyRun(dst, src)
+	default:
+		(&Plan{Width: len(src)}).Copy(dst, src)
+	}
+}
+
 // Copy carries out a simplified plan over bytes. The two sides must not
 // overlap. It panics, having written nothing, if the plan leaves either slice.
 func (p *Plan) Copy(dst, src []byte) {
 	to, from := p.Extents()
 	_, _, _, _ = dst[to.Start], dst[to.End-1], src[from.Start], src[from.End-1]
 	d, s := unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(src))
-	if p.Size() < ParallelSize {
+	if p.Size() < parallelSize {
 		p.copySerial(d, s)
 	} else {
 		p.copyParallel(d, s)

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// ParallelSize is the size in bytes from which a copy repays waking other
-	// threads.
-	ParallelSize = 1 << 20
+	// parallelSize is the size in bytes from which a copy repays waking other
+	// threads, which can take tens of microseconds.
+	parallelSize = 8 << 20
 	// maxThreads is about as many as it takes to saturate a memory bus.
 	maxThreads = 8
 	// A thread that starts late or runs slowly just takes fewer parts.
@@ -39,7 +39,7 @@ var (
 )
 
 func (p *Plan) copyParallel(dst, src unsafe.Pointer) {
-	threads := min(runtime.GOMAXPROCS(0), maxThreads, 2*p.Size()/ParallelSize)
+	threads := min(runtime.GOMAXPROCS(0), maxThreads, 4*p.Size()/parallelSize)
 	if threads == 1 {
 		p.copySerial(dst, src)
 		return
@@ -58,6 +58,9 @@ func (p *Plan) copyParallel(dst, src unsafe.Pointer) {
 			j.drop()
 		}
 	}
+	// The newest goroutine is held for this thread, and another takes it only
+	// after a sleep. This one bumps the last helper into the open queue.
+	go func() {}()
 	j.work()
 	j.pending.Wait()
 	j.drop()

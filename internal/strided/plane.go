@@ -108,7 +108,7 @@ func line[T any](dst, src unsafe.Pointer, a Axis) {
 func wideLine(dst, src unsafe.Pointer, a Axis, width int) {
 	for i := range a.N {
 		to, from := (*byte)(unsafe.Add(dst, i*a.Dst)), (*byte)(unsafe.Add(src, i*a.Src))
-		copy(unsafe.Slice(to, width), unsafe.Slice(from, width))
+		copyRun(unsafe.Slice(to, width), unsafe.Slice(from, width))
 	}
 }
 

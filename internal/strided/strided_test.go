@@ -156,18 +156,34 @@ func TestWideRuns(t *testing.T) {
 	}
 }
 
-func largePlans() map[string]Plan {
-	const n = 2*ParallelSize + 77
-	bitReversal := plan(2)
-	for i := range MaxRank {
-		bitReversal.Add(Axis{2, 32 << i, 32 << (MaxRank - 1 - i)})
+func TestMoveIsCopy(t *testing.T) {
+	for _, size := range []int{0, 1, 2047, 2048, 5001, parallelSize + 1} {
+		for _, gap := range []int{1, size / 2, size, size + 33} {
+			got := noise(size+gap, 1)
+			want := slices.Clone(got)
+			Move(got[gap:], got[:size])
+			copy(want[gap:], want[:size])
+			require.True(t, bytes.Equal(want, got), "%d bytes up by %d", size, gap)
+			clear(got[:gap])
+			clear(want[:gap])
+			Move(got[:size], got[gap:])
+			copy(want[:size], want[gap:])
+			require.True(t, bytes.Equal(want, got), "%d bytes down by %d", size, gap)
+		}
 	}
-	bitReversal.Width = 32
+}
+
+func largePlans() map[string]Plan {
+	const n = parallelSize + 12345
+	bitReversal := plan(128)
+	for i := range MaxRank {
+		bitReversal.Add(Axis{2, 128 << i, 128 << (MaxRank - 1 - i)})
+	}
 	return map[string]Plan{
 		"one run":      plan(n),
 		"two runs":     plan(n/2, Axis{2, n, -n}),
 		"rows":         plan(1000, Axis{n / 1000, 1024, 1000}),
-		"transpose":    plan(4, Axis{701, 803 * 4, 4}, Axis{803, 4, 701 * 4}),
+		"transpose":    plan(4, Axis{1401, 1603 * 4, 4}, Axis{1603, 4, 1401 * 4}),
 		"to planar":    plan(1, Axis{3, n / 3, 1}, Axis{n / 3, 1, 3}),
 		"broadcast":    plan(8, Axis{n / 8, 8, 0}),
 		"short axes":   bitReversal,

@@ -29,7 +29,7 @@ func (p plane) transpose(dst, src unsafe.Pointer) bool {
 	}
 	log := bits.TrailingZeros(uint(w))
 	switch {
-	case inner.N*w >= min(vector, lane*w) && outer.N*w >= lane:
+	case inner.N*w >= min(vector, lane*w) && outer.N >= max(lane/w, 4):
 		transposeBlocks(dst, src, outer.Dst, inner.Src, outer.N, inner.N, w)
 	case few(outer.N) && inner.Src == outer.N*w && inner.N*w >= vector:
 		shuffle(planar(dst, outer.Dst), interleaved(src, outer.N), outer.N, inner.N*w, &toPlanar[log][outer.N-2])

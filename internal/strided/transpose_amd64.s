@@ -124,11 +124,15 @@ width4:
 	END_BLOCKS(4, 8, row4, col4)
 
 width8:
-	FOR_BLOCKS(2, 4, 8, row8, col8)
+	FOR_BLOCKS(4, 4, 8, row8, col8)
 	LOAD2
-	ZIP(VPUNPCKLQDQ, VPUNPCKHQDQ, Y0, Y1, Y2, Y3)
-	STORE(Y2); STORE(Y3)
-	END_BLOCKS(2, 4, row8, col8)
+	SUBQ R12, AX
+	ADDQ $16, AX
+	LOAD(X2, Y2); LOAD(X3, Y3)
+	ZIP(VPUNPCKLQDQ, VPUNPCKHQDQ, Y0, Y1, Y4, Y5)
+	ZIP(VPUNPCKLQDQ, VPUNPCKHQDQ, Y2, Y3, Y6, Y7)
+	STORE(Y4); STORE(Y5); STORE(Y6); STORE(Y7)
+	END_BLOCKS(4, 4, row8, col8)
 
 // PICK gathers into out the bytes that the output at DX takes from input i.
 #define PICK(i, in, out) \
@@ -146,10 +150,17 @@ width8:
 // EMIT writes the lanes of Y4 at BX and R13 bytes on, and goes to the next
 // output.
 #define EMIT \
+	PREFETCHT0   512(BX)             \
 	VMOVDQU      X4, (BX)            \
 	VEXTRACTI128 $1, Y4, (BX)(R13*1) \
 	ADDQ         R8, BX              \
 	ADDQ         $64, DX
+
+// FETCH asks for the source ahead of AX. Like the prefetch in EMIT, it costs a
+// little in the cache and gains more from memory.
+#define FETCH \
+	PREFETCHT0 2048(AX) \
+	PREFETCHT0 2112(AX)
 
 // FOR_VECTORS and END_VECTORS loop with CX the offset within a plane.
 #define FOR_VECTORS(loop) \
@@ -162,7 +173,8 @@ loop:              \
 	IMULQ R13, BX  \
 	SHRQ  $4, BX   \
 	ADDQ  DI, BX   \
-	MOVQ  R11, DX
+	MOVQ  R11, DX  \
+	FETCH
 
 #define END_VECTORS(loop) \
 	ADVANCE(CX, 32, R10, loop) \

@@ -4,5 +4,8 @@ package strided
 
 import "unsafe"
 
-// transpose has no vector code here, and leaves every tile to the loop.
+// Without vector code, everything is left to the portable loops.
+
 func (plane) transpose(_, _ unsafe.Pointer) bool { return false }
+
+func copyRun(dst, src []byte) { copy(dst, src) }

@@ -1,0 +1,48 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// func madeByAMD() bool
+TEXT ·madeByAMD(SB), NOSPLIT, $0-1
+	XORL  AX, AX
+	CPUID
+	CMPL  CX, $0x444D4163 // the end of "AuthenticAMD"
+	SETEQ ret+0(FP)
+	RET
+
+// MOVE copies the 256 bytes at an offset. Registers from Z16 on need no
+// VZEROUPPER.
+#define MOVE(offset) \
+	VMOVDQU64 (SI)(offset*1), Z16    \
+	VMOVDQU64 64(SI)(offset*1), Z17  \
+	VMOVDQU64 128(SI)(offset*1), Z18 \
+	VMOVDQU64 192(SI)(offset*1), Z19 \
+	VMOVDQU64 Z16, (DI)(offset*1)    \
+	VMOVDQU64 Z17, 64(DI)(offset*1)  \
+	VMOVDQU64 Z18, 128(DI)(offset*1) \
+	VMOVDQU64 Z19, 192(DI)(offset*1)
+
+// func copyVectors(dst, src []byte)
+TEXT ·copyVectors(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), DI
+	MOVQ src_base+24(FP), SI
+	MOVQ src_len+32(FP), DX
+	SUBQ $256, DX
+
+	// The first and last moves overlap the others, which write whole cache lines.
+	VMOVDQU64 (SI), Z16
+	VMOVDQU64 Z16, (DI)
+	MOVQ      DI, AX
+	NEGQ      AX
+	ANDQ      $63, AX
+	JMP       test
+
+loop:
+	MOVE(AX)
+	ADDQ $256, AX
+
+test:
+	CMPQ AX, DX
+	JLT  loop
+	MOVE(DX)
+	RET
