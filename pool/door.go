@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"unsafe"
 
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
 	"github.com/ortshim/go-ortshim/provider"
@@ -40,28 +39,3 @@ func chooseDoor(paging provider.Paging) (Door, error) {
 	}
 	return "", fmt.Errorf("ORTSHIM_DOOR is %q; want %q or %q", setting, Direct, Ordinary)
 }
-
-// A CEntry lets C code use a pool, for the life of the process. Call points to
-//
-//	struct { uintptr_t value, status; } call(void *Context, uintptr_t op, uintptr_t arg)
-//
-// where op is one of the fields below, arg is the size or the address, and
-// value is the address of a new block. [Pool.CError] explains a status other
-// than zero.
-type CEntry struct {
-	Call, Context              unsafe.Pointer
-	Alloc, Reserve, Free, Trim uintptr
-}
-
-// CEntry returns the pool's entry for C code.
-func (p *Pool) CEntry() CEntry {
-	call, context := p.gate.C()
-	return CEntry{
-		Call: call, Context: context,
-		Alloc: uintptr(heap.OpAlloc), Reserve: uintptr(heap.OpReserve),
-		Free: uintptr(heap.OpFree), Trim: uintptr(heap.OpTrim),
-	}
-}
-
-// CError returns the error for the status that a [CEntry] call with arg gave.
-func (p *Pool) CError(status, arg uintptr) error { return p.explain(heap.Status(status), uint64(arg)) }

@@ -10,17 +10,20 @@ import (
 )
 
 var (
-	// ErrOverLimit reports a block that does not fit under [Settings.Limit]. Such
-	// an error also matches [provider.ErrOutOfMemory].
+	// ErrOverLimit reports a block that does not fit under the limit of its pool
+	// or [Account]. Such an error also matches [provider.ErrOutOfMemory].
 	ErrOverLimit = errors.New("over the limit")
 	// ErrBadFree reports a free of something other than a live block.
 	ErrBadFree = errors.New("not a live block")
+	// ErrOverrun reports that a poisoned block, now freed, had been written past
+	// its end.
+	ErrOverrun = errors.New("written past its end")
 	// ErrClosed reports an allocation from a closed pool.
 	ErrClosed = errors.New("the pool is closed")
 )
 
 // explain returns the error for a request with the given size or address.
-func (p *Pool) explain(status heap.Status, arg uint64) error {
+func (p *Pool) explain(status heap.Status, arg uint64, meter *heap.Meter) error {
 	if status == heap.OK {
 		return nil
 	}
@@ -31,6 +34,12 @@ func (p *Pool) explain(status heap.Status, arg uint64) error {
 		return fmt.Errorf("free %#x on %s: %w (a double free, or an address inside a block)", arg, info, ErrBadFree)
 	case heap.Foreign:
 		return fmt.Errorf("free %#x on %s: %w (foreign to this pool, or freed long ago)", arg, info, ErrBadFree)
+	case heap.Overrun:
+		return fmt.Errorf("free %#x on %s: the block was %w", arg, info, ErrOverrun)
+	case heap.OverAccount:
+		account := p.gate.Account(meter.Account)
+		cause = fmt.Errorf("%w: %w of %s for the session (%s in use); release tensors or raise the limit",
+			provider.ErrOutOfMemory, ErrOverLimit, bytesize.Format(account.Limit), bytesize.Format(account.InUse))
 	case heap.Closed:
 		cause = ErrClosed
 	case heap.TooLarge:

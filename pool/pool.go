@@ -31,6 +31,7 @@ type Pool struct {
 
 	mu       sync.Mutex
 	settings Settings
+	closing  []heap.AccountRef // closed accounts that still had blocks
 }
 
 var hostPool = sync.OnceValues(func() (*Pool, error) { return New(host.New()) })
@@ -86,14 +87,17 @@ func (p *Pool) Reserve(size uint64) (provider.Addr, error) { return p.alloc(heap
 
 func (p *Pool) alloc(op heap.Op, size uint64) (provider.Addr, error) {
 	addr, status := p.gate.Call(op, uintptr(size))
-	return provider.Addr(addr), p.explain(status, size)
+	if status == heap.OverLimit && p.RefreshLimit() {
+		addr, status = p.gate.Call(op, uintptr(size))
+	}
+	return provider.Addr(addr), p.explain(status, size, nil)
 }
 
 // Free takes a block back. Address zero is ignored. Any other address that is
 // not a live block gives [ErrBadFree] and changes nothing.
 func (p *Pool) Free(addr provider.Addr) error {
 	_, status := p.gate.Call(heap.OpFree, uintptr(addr))
-	return p.explain(status, uint64(addr))
+	return p.explain(status, uint64(addr), nil)
 }
 
 // Trim returns all idle memory to the system now, along with the C heap's. It

@@ -154,6 +154,11 @@ func TestPoison(t *testing.T) {
 	require.Equal(t, bytes.Repeat([]byte{0xFF}, 1000), data)
 	require.NoError(t, p.Free(addr))
 	require.Equal(t, bytes.Repeat([]byte{0xDB}, 1000), data)
+
+	addr, _ = block(t, p, 1000)
+	vm.Bytes(uintptr(addr), 1001)[1000] = 0
+	require.ErrorIs(t, p.Free(addr), pool.ErrOverrun)
+	require.Zero(t, p.Stats().InUse)
 }
 
 func TestDoorSetting(t *testing.T) {

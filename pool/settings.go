@@ -18,11 +18,18 @@ type Settings struct {
 	// Limit is the most bytes that the pool may hold, or zero for no limit.
 	// It holds whole pages of [provider.PageSize].
 	Limit uint64
+	// Follow, if set, gives a Limit that changes with circumstances. It is asked
+	// by Configure and RefreshLimit, and again before an allocation is refused.
+	Follow func() uint64
+	// Headroom keeps a sixteenth of Limit for requests that cannot be refused.
+	// See [CEntry].
+	Headroom bool
 	// IdleWindow is how long memory must go unused before it is returned.
 	IdleWindow time.Duration
 	// Poison overwrites every block as it is handed out (with 0xFF, a NaN in
 	// most floating-point types) and as it is freed (with 0xDB), so that reads
-	// of uninitialised or freed memory show. It needs host-accessible memory.
+	// of uninitialised or freed memory show. A write to a block's padding gives
+	// [ErrOverrun] when it is freed. Poison needs host-accessible memory.
 	Poison bool
 }
 
@@ -43,20 +50,53 @@ func (p *Pool) Configure(settings Settings) error {
 	if settings.Poison && !info.HostAccessible() {
 		return fmt.Errorf("poison memory on %s, which the host cannot reach: %w", info, provider.ErrUnsupported)
 	}
+	if settings.Follow != nil {
+		settings.Limit = settings.Follow()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.settings = settings
-	p.gate.Configure(settings.forHeap())
-	if settings.Limit != 0 && p.gate.Stats().Committed > settings.Limit {
-		p.Trim()
-	}
+	p.enforce()
 	return nil
 }
 
+// RefreshLimit asks [Settings.Follow] for the limit, and reports whether it rose.
+func (p *Pool) RefreshLimit() (raised bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.settings.Follow == nil {
+		return false
+	}
+	before := p.settings.Limit
+	p.settings.Limit = p.settings.Follow()
+	p.enforce()
+	return p.settings.Limit > before
+}
+
+// Usable returns how many bytes of pages ordinary blocks may occupy.
+func (s Settings) Usable() uint64 {
+	limit := cmp.Or(s.Limit, math.MaxUint64)
+	if s.Headroom {
+		limit -= limit / 16 &^ (provider.PageSize - 1)
+	}
+	return limit
+}
+
+// enforce needs p.mu.
+func (p *Pool) enforce() {
+	settings := p.settings.forHeap()
+	p.gate.Configure(settings)
+	if p.gate.Stats().Committed > settings.Limit {
+		p.Trim()
+	}
+}
+
 func (s Settings) forHeap() heap.Settings {
+	limit := cmp.Or(s.Limit, math.MaxUint64)
 	return heap.Settings{
-		Limit:  cmp.Or(s.Limit, math.MaxUint64),
-		Window: uint64(max(cmp.Or(s.IdleWindow, DefaultIdleWindow).Microseconds(), 1)),
-		Poison: s.Poison,
+		Limit:    limit,
+		Headroom: limit - s.Usable(),
+		Window:   uint64(max(cmp.Or(s.IdleWindow, DefaultIdleWindow).Microseconds(), 1)),
+		Poison:   s.Poison,
 	}
 }

@@ -15,6 +15,7 @@ type Stats struct {
 	Frees    uint64 `json:"frees"`     // blocks taken back
 	Failures uint64 `json:"failures"`  // allocations refused
 	BadFrees uint64 `json:"bad_frees"` // frees refused
+	Overruns uint64 `json:"overruns"`  // poisoned blocks that were written past their end
 
 	PagesTaken    uint64 `json:"pages_taken"`    // pages got from the system
 	PagesMoved    uint64 `json:"pages_moved"`    // idle pages reused at another address

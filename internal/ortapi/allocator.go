@@ -19,29 +19,41 @@ type allocator struct {
 	pool *pool.Pool
 }
 
+// Allocator returns the OrtAllocator over p.
+func (l *Library) Allocator(p *pool.Pool) (*C.OrtAllocator, error) {
+	info, err := l.MemoryInfo(p.Provider().Info())
+	if err != nil {
+		return nil, err
+	}
+	index, err := scopeIndex(p)
+	if err != nil {
+		return nil, err
+	}
+	if l.throw == 0 {
+		return nil, fmt.Errorf("%q hides its C++ runtime, so a failed allocation would crash it; use a standard build", l.Path)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.allocators[p] == nil {
+		l.allocators[p] = l.newAllocator(p, info, index)
+	}
+	return l.allocators[p], nil
+}
+
 // Share makes p the allocator of its kind of memory for every later session
 // that uses the environment's allocators. It displaces any other, and does
-// nothing if p is in place already. A Library serves each kind from one pool.
+// nothing if p is in place already.
 func (l *Library) Share(p *pool.Pool) error {
-	kind := p.Provider().Info()
-	info, err := l.MemoryInfo(kind)
+	ours, err := l.Allocator(p)
 	if err != nil {
 		return err
 	}
-	if l.throw == 0 {
-		return fmt.Errorf("%q hides its C++ runtime, so a failed allocation would crash it; use a standard build", l.Path)
-	}
-
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	ours := l.allocators[kind]
-	if ours == nil {
-		ours = l.newAllocator(p, info)
-		l.allocators[kind] = ours
-	}
 	// Registering again would disturb sessions that are being created.
+	kind := p.Provider().Info()
 	var current *C.OrtAllocator
-	if err = l.check(C.ortshim_GetSharedAllocator(l.api, l.env, info, &current)); err == nil && current != ours {
+	if err = l.check(C.ortshim_GetSharedAllocator(l.api, l.env, l.infos[kind], &current)); err == nil && current != ours {
 		err = l.check(C.ortshim_RegisterAllocator(l.api, l.env, ours))
 	}
 	if err != nil {
@@ -50,7 +62,7 @@ func (l *Library) Share(p *pool.Pool) error {
 	return nil
 }
 
-func (l *Library) newAllocator(p *pool.Pool, info MemoryInfo) *C.OrtAllocator {
+func (l *Library) newAllocator(p *pool.Pool, info MemoryInfo, index int) *C.OrtAllocator {
 	entry := p.CEntry()
 	a := (*C.ortshim_allocator)(C.calloc(1, C.sizeof_ortshim_allocator))
 	*a = C.ortshim_allocator{
@@ -59,6 +71,9 @@ func (l *Library) newAllocator(p *pool.Pool, info MemoryInfo) *C.OrtAllocator {
 		context:     entry.Context,
 		alloc:       C.uintptr_t(entry.Alloc),
 		reserve:     C.uintptr_t(entry.Reserve),
+		insist:      C.uintptr_t(entry.Insist),
+		index:       C.uintptr_t(index),
+		loop:        l.loop,
 		free:        C.uintptr_t(entry.Free),
 		trim:        C.uintptr_t(entry.Trim),
 		info:        info,

@@ -4,6 +4,8 @@
 #define ORTSHIM_ALLOCATOR_H
 
 #include "abi_core.h"
+#include "loop.h"
+#include "scope.h"
 
 // See pool.CEntry.
 typedef struct {
@@ -12,11 +14,13 @@ typedef struct {
 
 typedef struct {
   OrtAllocator vtable;  // first, so that ORT's pointer to it points to the whole
-  ortshim_pool_reply (*call)(void *context, uintptr_t op, uintptr_t arg);
+  ortshim_pool_reply (*call)(void *context, uintptr_t op, uintptr_t arg, uintptr_t meter);
   void *context;
-  uintptr_t alloc, reserve, free, trim;
+  uintptr_t alloc, reserve, insist, free, trim;
+  uintptr_t index;  // into a scope
   const OrtMemoryInfo *info;
   void (*throw_error)(const char *message);
+  const ortshim_frames *loop;
   uintptr_t handle;  // a cgo.Handle of the Go side
 } ortshim_allocator;
 

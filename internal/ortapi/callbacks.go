@@ -8,23 +8,30 @@ import (
 	"runtime/cgo"
 	"strconv"
 	"unsafe"
+
+	"github.com/ortshim/go-ortshim/pool"
 )
 
 // These serve the allocator's rare calls, which need the Go runtime.
 
 func allocatorOf(handle C.uintptr_t) *allocator { return cgo.Handle(handle).Value().(*allocator) }
 
+//export ortshim_refresh_limit
+func ortshim_refresh_limit(handle C.uintptr_t) (raised bool) {
+	return allocatorOf(handle).pool.RefreshLimit()
+}
+
 //export ortshim_explain_refusal
-func ortshim_explain_refusal(handle, status, size C.uintptr_t, out *C.char, capacity C.size_t) {
-	err := allocatorOf(handle).pool.CError(uintptr(status), uintptr(size))
+func ortshim_explain_refusal(handle, status, size, meter C.uintptr_t, out *C.char, capacity C.size_t) {
+	err := allocatorOf(handle).pool.CError(uintptr(status), uintptr(size), pool.Meter(meter))
 	message := unsafe.Slice((*byte)(unsafe.Pointer(out)), capacity)
-	message[copy(message[:capacity-1], "ortshim: bad_alloc: "+err.Error())] = 0
+	message[copy(message[:capacity-1], refusalMark+err.Error())] = 0
 }
 
 //export ortshim_report_bad_free
 func ortshim_report_bad_free(handle, status, addr C.uintptr_t) {
-	err := allocatorOf(handle).pool.CError(uintptr(status), uintptr(addr))
-	slog.Error("ortshim ignored a bad free", "error", err)
+	err := allocatorOf(handle).pool.CError(uintptr(status), uintptr(addr), 0)
+	slog.Error("ortshim: ONNX Runtime or its caller misused a block", "error", err)
 }
 
 //export ortshim_allocator_stats

@@ -8,6 +8,7 @@
 package ortapi
 
 // #include "abi_core.h"
+// #include "loop.h"
 import "C"
 
 import (
@@ -18,6 +19,7 @@ import (
 
 	"github.com/ortshim/go-ortshim/internal/dl"
 	"github.com/ortshim/go-ortshim/memoryinfo"
+	"github.com/ortshim/go-ortshim/pool"
 )
 
 const (
@@ -36,11 +38,12 @@ type Library struct {
 
 	api   *C.OrtApi
 	env   *C.OrtEnv
-	throw uintptr // see thrower
+	throw uintptr           // see thrower
+	loop  *C.ortshim_frames // see LearnLoops
 
 	mu         sync.Mutex
 	infos      map[memoryinfo.Info]*C.OrtMemoryInfo
-	allocators map[memoryinfo.Info]*C.OrtAllocator
+	allocators map[*pool.Pool]*C.OrtAllocator
 }
 
 var libraries = struct {
@@ -103,7 +106,7 @@ func start(image dl.Image, entry uintptr) (*Library, error) {
 		api:        C.ortshim_GetApi(base, apiVersion),
 		throw:      image.Symbol(thrower()),
 		infos:      map[memoryinfo.Info]*C.OrtMemoryInfo{},
-		allocators: map[memoryinfo.Info]*C.OrtAllocator{},
+		allocators: map[*pool.Pool]*C.OrtAllocator{},
 	}
 	if l.api == nil {
 		return nil, fmt.Errorf("it is version %q, without API %d; want %s", l.Version, apiVersion, Accepted)
@@ -116,7 +119,7 @@ func start(image dl.Image, entry uintptr) (*Library, error) {
 	if err := l.check(C.ortshim_CreateEnv(l.api, C.ORT_LOGGING_LEVEL_ERROR, id, &env)); err != nil {
 		return nil, err
 	}
-	l.env = env
+	l.env, l.loop = env, (*C.ortshim_frames)(C.calloc(1, C.sizeof_ortshim_frames))
 	if os.Getenv(telemetrySwitch) == "1" { // Windows builds ignore the switch
 		return l, l.check(C.ortshim_DisableTelemetryEvents(l.api, env))
 	}

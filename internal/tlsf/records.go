@@ -8,7 +8,7 @@ import (
 
 const (
 	recordSize = Ref(unsafe.Sizeof(Range{}))
-	chunkSize  = 256 << 10
+	chunkSize  = 4096 * recordSize
 )
 
 // records supplies Range records from chunks outside the Go heap. The first
@@ -32,7 +32,7 @@ func (s *records) put(r Ref) { r.Get().next, s.spare = s.spare, r }
 
 func (s *records) unused() Ref {
 	if s.chunk == 0 || s.fresh == s.chunk+chunkSize {
-		addr, errno := vm.Map(chunkSize)
+		addr, errno := vm.Map(uintptr(chunkSize))
 		if errno != 0 {
 			return 0
 		}
@@ -47,7 +47,7 @@ func (s *records) dispose() {
 	for s.chunk != 0 {
 		chunk := s.chunk
 		s.chunk = chunk.Get().next
-		_ = vm.Unmap(uintptr(chunk), chunkSize)
+		_ = vm.Unmap(uintptr(chunk), uintptr(chunkSize))
 	}
 	s.spare = 0
 }

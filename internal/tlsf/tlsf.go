@@ -25,13 +25,18 @@ func (r Ref) Get() *Range { return (*Range)(vm.Pointer(uintptr(r))) }
 // A Range is a live block or the free space between blocks.
 type Range struct {
 	Addr, Size uintptr
-	// Owner is the tag given to [Heap.AddSpan].
+	// Owner is what was given to [Heap.AddSpan].
 	Owner uintptr
+	// Tag is what was given to [Heap.Carve], while the range is live.
+	Tag Tag
 
 	below, above Ref     // neighbours in the span
 	prev, next   Ref     // the bin when free; next also chains the index and the spares
 	bin          uintptr // zero when live
 }
+
+// A Tag is what the caller wants to know again when a block is freed.
+type Tag struct{ Account, Guarded uintptr }
 
 // A Heap is a set of spans. The zero Heap is empty and ready for use.
 type Heap struct {
@@ -69,7 +74,7 @@ func (h *Heap) Fit(size uintptr) Ref { return h.bins.fit(size) }
 
 // Carve makes a live block of the first size bytes of a free range. It fails
 // only if there is no memory for bookkeeping.
-func (h *Heap) Carve(free Ref, size uintptr) bool {
+func (h *Heap) Carve(free Ref, size uintptr, tag Tag) bool {
 	block, f := free, free.Get()
 	if f.Size == size {
 		h.bins.remove(free)
@@ -88,19 +93,20 @@ func (h *Heap) Carve(free Ref, size uintptr) bool {
 		f.Size -= size
 		h.bins.update(free)
 	}
+	block.Get().Tag = tag
 	h.index.insert(block)
 	return true
 }
 
-// Free frees the block that starts at addr. It returns the block's size and
-// the free range that now contains it, or zeros if there is no such block.
-func (h *Heap) Free(addr uintptr) (size uintptr, free Ref) {
+// Free frees the block that starts at addr. It returns the block's size and tag,
+// and the free range that now contains it, or zeros if there is no such block.
+func (h *Heap) Free(addr uintptr) (size uintptr, tag Tag, free Ref) {
 	block := h.index.remove(addr)
 	if block == 0 {
-		return 0, 0
+		return 0, Tag{}, 0
 	}
 	b := block.Get()
-	size = b.Size
+	size, tag = b.Size, b.Tag
 	if b.below != 0 && b.below.Get().bin != 0 {
 		h.bins.remove(b.below)
 		h.absorbBelow(block)
@@ -108,10 +114,10 @@ func (h *Heap) Free(addr uintptr) (size uintptr, free Ref) {
 	if free = b.above; free != 0 && free.Get().bin != 0 {
 		h.absorbBelow(free)
 		h.bins.update(free)
-		return size, free
+		return size, tag, free
 	}
 	h.bins.insert(block)
-	return size, block
+	return size, tag, block
 }
 
 // absorbBelow extends a range over its lower neighbour. Merging always keeps

@@ -17,7 +17,7 @@ func alloc(h *Heap, size uintptr) (uintptr, bool) {
 		return 0, false
 	}
 	addr := free.Get().Addr
-	return addr, h.Carve(free, size)
+	return addr, h.Carve(free, size, Tag{Account: addr})
 }
 
 // checkSpan asserts the package's invariants on one span.
@@ -71,13 +71,13 @@ func TestHeapMatchesModel(t *testing.T) {
 				if len(live) > 0 && rapid.IntRange(0, 9).Draw(t, "aim") < 9 {
 					addr = rapid.SampledFrom(live).Draw(t, "block").addr
 				}
-				size, free := h.Free(addr)
+				size, tag, free := h.Free(addr)
 				i := slices.IndexFunc(live, func(b block) bool { return b.addr == addr })
 				if i < 0 {
 					require.Zero(t, free)
 					return
 				}
-				require.Equal(t, live[i].size, size)
+				require.Equal(t, live[i], block{tag.Account, size})
 				require.EqualValues(t, 7, free.Get().Owner)
 				require.True(t, free.Get().Addr <= addr && addr+size <= free.Get().Addr+free.Get().Size)
 				clear(model[addr-base:][:size])
@@ -121,7 +121,7 @@ func TestBookkeepingGrows(t *testing.T) {
 	}
 	require.GreaterOrEqual(t, h.index.buckets, uintptr(blocks))
 	for i := range uintptr(blocks) {
-		size, _ := h.Free(base + 64*(i*7919%blocks))
+		size, _, _ := h.Free(base + 64*(i*7919%blocks))
 		require.EqualValues(t, 64, size)
 	}
 	require.True(t, span.Empty())

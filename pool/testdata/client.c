@@ -13,7 +13,7 @@ typedef struct {
   uintptr_t value, status;
 } reply;
 
-static reply (*call)(void *context, uintptr_t op, uintptr_t arg);
+static reply (*call)(void *context, uintptr_t op, uintptr_t arg, uintptr_t meter);
 static void *context;
 static uintptr_t op_alloc, op_free;
 
@@ -39,12 +39,12 @@ static void *churn(void *rounds) {
   for (uintptr_t round = 0; round < (uintptr_t)rounds + LIVE; round++) {
     __auto_type b = &blocks[round % LIVE];
     for (size_t i = 0; i < b->size; i += STEP) faults += b->p[i] != b->mark;
-    faults += call(context, op_free, (uintptr_t)b->p).status != 0;
+    faults += call(context, op_free, (uintptr_t)b->p, 0).status != 0;
     if (round >= (uintptr_t)rounds) continue;
 
     b->size = 1 + rand_r(&seed) % (rand_r(&seed) % 256 ? 8192 : 5 << 20);
     b->mark = rand_r(&seed);
-    b->p = (unsigned char *)call(context, op_alloc, b->size).value;
+    b->p = (unsigned char *)call(context, op_alloc, b->size, 0).value;
     for (size_t i = 0; i < b->size; i += STEP) b->p[i] = b->mark;
   }
   return (void *)faults;
@@ -76,10 +76,10 @@ uintptr_t churn_in_child(void *rounds) {
     alarm(60);
     if (churn(rounds)) _exit(1);
     size_t size = 64 << 20;
-    char *p = (char *)call(context, op_alloc, size).value;
+    char *p = (char *)call(context, op_alloc, size, 0).value;
     p[size / 2] = 1;
     if (!resident(p + size / 2)) _exit(2);
-    call(context, op_free, (uintptr_t)p);
+    call(context, op_free, (uintptr_t)p, 0);
     while (resident(p + size / 2)) usleep(1000);
     _exit(0);
   }

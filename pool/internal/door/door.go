@@ -44,7 +44,7 @@ func New(h *heap.Heap, trampoline uintptr) (Gate, error) {
 
 // Call sends a request whose argument is a number.
 func (g Gate) Call(op heap.Op, arg uintptr) (uintptr, heap.Status) {
-	reply := C.ortshim_gate_call(g.c, C.uintptr_t(op), C.uintptr_t(arg))
+	reply := C.ortshim_gate_call(g.c, C.uintptr_t(op), C.uintptr_t(arg), 0)
 	return uintptr(reply.value), heap.Status(reply.status)
 }
 
@@ -52,6 +52,13 @@ func (g Gate) Call(op heap.Op, arg uintptr) (uintptr, heap.Status) {
 func (g Gate) Stats() (stats heap.Stats) {
 	C.ortshim_gate_exchange(g.c, C.uintptr_t(heap.OpStats), unsafe.Pointer(&stats))
 	return stats
+}
+
+// Account returns a consistent snapshot of an account.
+func (g Gate) Account(ref heap.AccountRef) heap.Account {
+	query := heap.AccountQuery{Of: ref}
+	C.ortshim_gate_exchange(g.c, C.uintptr_t(heap.OpAccount), unsafe.Pointer(&query))
+	return query.Copy
 }
 
 // Configure replaces the heap's settings.
@@ -63,7 +70,8 @@ func (g Gate) Configure(settings heap.Settings) {
 func (g Gate) C() (call, gate unsafe.Pointer) { return C.ortshim_gate_call, unsafe.Pointer(g.c) }
 
 //export ortshim_door_enter
-func ortshim_door_enter(h, op, arg C.uintptr_t) (C.uintptr_t, C.uintptr_t) {
-	value, status := heap.Enter((*heap.Heap)(vm.Pointer(uintptr(h))), heap.Op(op), uintptr(arg))
+func ortshim_door_enter(h, op, arg, meter C.uintptr_t) (C.uintptr_t, C.uintptr_t) {
+	value, status := heap.Enter((*heap.Heap)(vm.Pointer(uintptr(h))), heap.Op(op), uintptr(arg),
+		(*heap.Meter)(vm.Pointer(uintptr(meter))))
 	return C.uintptr_t(value), C.uintptr_t(status)
 }

@@ -11,7 +11,7 @@
 
 #include "_cgo_export.h"
 
-typedef ortshim_reply (*door)(uintptr_t heap, uintptr_t op, uintptr_t arg);
+typedef ortshim_reply (*door)(uintptr_t heap, uintptr_t op, uintptr_t arg, uintptr_t meter);
 
 struct ortshim_gate {
   atomic_bool locked;
@@ -71,7 +71,7 @@ static void *ticker(void *arg) {
   ortshim_gate *gate = arg;
   for (;;) {
     lock(gate);
-    ortshim_reply reply = gate->enter(gate->heap, ORTSHIM_OP_TICK, 0);
+    ortshim_reply reply = gate->enter(gate->heap, ORTSHIM_OP_TICK, 0, 0);
     gate->ticking = reply.value != 0;
     unlock(gate);
     if (reply.status & ORTSHIM_TRIM_MALLOC) trim_malloc();
@@ -91,9 +91,9 @@ static void start_ticker(ortshim_gate *gate) {
   unlock(gate);
 }
 
-ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg) {
+ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter) {
   lock(gate);
-  ortshim_reply reply = gate->enter(gate->heap, op, arg);
+  ortshim_reply reply = gate->enter(gate->heap, op, arg, meter);
   bool start = !gate->ticking && (reply.status & ORTSHIM_START_TICKS);
   if (start) gate->ticking = true;
   unlock(gate);
@@ -129,8 +129,8 @@ __attribute__((constructor)) static void watch_forks(void) {
 }
 #endif
 
-static ortshim_reply ordinary_door(uintptr_t heap, uintptr_t op, uintptr_t arg) {
-  struct ortshim_door_enter_return r = ortshim_door_enter(heap, op, arg);
+static ortshim_reply ordinary_door(uintptr_t heap, uintptr_t op, uintptr_t arg, uintptr_t meter) {
+  struct ortshim_door_enter_return r = ortshim_door_enter(heap, op, arg, meter);
   return (ortshim_reply){r.r0, r.r1};
 }
 

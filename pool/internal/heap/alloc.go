@@ -1,25 +1,43 @@
 package heap
 
-import "github.com/ortshim/go-ortshim/internal/vm"
+import (
+	"math"
 
-// Poison for new blocks is a NaN in every floating-point type, so that a read
-// of one spreads to the outputs.
-const (
-	FreshPoison = 0xFFFFFFFFFFFFFFFF
-	FreedPoison = 0xDBDBDBDBDBDBDBDB
+	"github.com/ortshim/go-ortshim/internal/tlsf"
 )
 
-func (h *Heap) alloc(size uintptr, weight bool) (addr uintptr, status Status) {
+// A request is an allocation in progress.
+type request struct {
+	zone, size uintptr
+	tag        tlsf.Tag
+	// The most bytes that may be busy, and committed, afterwards.
+	maxBusy, maxCommitted uint64
+}
+
+func (h *Heap) alloc(op Op, size uintptr, meter *Meter) (addr uintptr, status Status) {
 	if size == 0 {
 		return 0, OK
 	}
 	s, align := &h.stats, uintptr(h.config.Layout.Align)
-	padded := (size + uintptr(h.config.Layout.Pad) + align - 1) &^ (align - 1)
-	zone := uintptr(largeZone)
-	if weight {
-		zone = weightZone
+	q := request{
+		zone:    largeZone,
+		size:    (size + uintptr(h.config.Layout.Pad) + align - 1) &^ (align - 1),
+		maxBusy: h.settings.Limit - h.settings.Headroom, maxCommitted: h.settings.Limit,
+	}
+	padded, weight := uint64(q.size), uint64(0)
+	if op == OpReserve {
+		q.zone, weight = weightZone, padded
 	} else if size < smallBelow {
-		zone = smallZone
+		q.zone = smallZone
+	}
+	if meter != nil {
+		q.tag.Account = uintptr(meter.Account)
+	}
+	if h.settings.Poison {
+		q.tag.Guarded = size
+	}
+	if op == OpInsist {
+		q.maxBusy = math.MaxUint64
 	}
 
 	switch {
@@ -27,15 +45,13 @@ func (h *Heap) alloc(size uintptr, weight bool) (addr uintptr, status Status) {
 		status = Closed
 	case size > MaxSize:
 		status = TooLarge
-	case s.InUse+uint64(padded) > h.settings.Limit:
+	case op != OpInsist && !meter.fits(padded):
+		status = OverAccount
+	case s.InUse+padded > q.maxBusy:
 		status = OverLimit
 	default:
-		if addr, status = h.place(zone, padded); status != OK {
-			// What ran short may be held by idle pages or empty regions.
-			h.release(h.idle)
-			if addr, status = h.place(zone, padded); status != OK {
-				h.release(h.idle)
-			}
+		if addr, status = h.place(&q); status != OK {
+			addr, status = h.retry(&q)
 		}
 	}
 	if status != OK {
@@ -44,38 +60,55 @@ func (h *Heap) alloc(size uintptr, weight bool) (addr uintptr, status Status) {
 	}
 
 	s.Allocs++
-	s.InUse += uint64(padded)
+	s.InUse += padded
 	s.Peak = max(s.Peak, s.InUse)
 	s.Largest = max(s.Largest, uint64(size))
-	if weight {
+	if weight != 0 {
 		s.Reserves++
-		s.Weights += uint64(padded)
+		s.Weights += weight
 		status = StartTicks
 	}
+	if meter != nil {
+		meter.charge(padded, weight)
+	}
 	if h.settings.Poison {
-		fill(addr, padded, FreshPoison)
+		fill(addr, q.size, freshPoison)
 	}
 	return addr, status
 }
 
-// place carves a block from a zone and backs it. On failure no block is left.
-func (h *Heap) place(zone, size uintptr) (uintptr, Status) {
-	z := h.zone(zone)
-	free := z.Fit(size)
+// retry places a block again, once idle pages and empty regions no longer hold
+// whatever ran short.
+func (h *Heap) retry(q *request) (addr uintptr, status Status) {
+	h.release(h.idle)
+	q.maxCommitted = max(q.maxCommitted, q.maxBusy) // only now may OpInsist pass the limit
+	if addr, status = h.place(q); status != OK {
+		h.release(h.idle)
+	}
+	return addr, status
+}
+
+// place carves a block and backs it. On failure no block is left.
+func (h *Heap) place(q *request) (uintptr, Status) {
+	z := h.zone(q.zone)
+	free := z.Fit(q.size)
 	if free == 0 {
 		var status Status
-		if free, status = h.addRegion(zone, size); status != OK {
+		if free, status = h.addRegion(q); status != OK {
 			return 0, status
 		}
 	}
 	f := free.Get()
 	addr, r := f.Addr, regionRef(f.Owner).get()
-	first, end := r.ownPages(addr, size, f)
-	if !z.Carve(free, size) {
+	first, end := r.ownPages(addr, q.size, f)
+	if first < end && h.stats.Committed+uint64(end-first-h.idle)*pageSize > q.maxBusy {
+		return 0, OverLimit
+	}
+	if !z.Carve(free, q.size, q.tag) {
 		return 0, OutOfMemory
 	}
 	if first < end && !h.occupy(r, first, end) {
-		if status := h.back(r, first, end, size); status != OK {
+		if status := h.back(r, first, end, q); status != OK {
 			z.Free(addr)
 			h.vacate(r, first, end)
 			return 0, status
@@ -84,45 +117,7 @@ func (h *Heap) place(zone, size uintptr) (uintptr, Status) {
 	return addr, OK
 }
 
-func (h *Heap) free(addr uintptr) Status {
-	if addr == 0 {
-		return OK
-	}
-	for zone := range uintptr(zones) {
-		size, free := h.zone(zone).Free(addr)
-		if free == 0 {
-			continue
-		}
-		if h.settings.Poison {
-			fill(addr, size, FreedPoison)
-		}
-		r := regionRef(free.Get().Owner).get()
-		if first, end := r.ownPages(addr, size, free.Get()); first < end {
-			h.vacate(r, first, end)
-		}
-		h.stats.Frees++
-		h.stats.InUse -= uint64(size)
-		if zone == weightZone {
-			h.stats.Weights -= uint64(size)
-		}
-		if h.closed {
-			h.drain()
-			return OK
-		}
-		return StartTicks
-	}
-
-	h.stats.BadFrees++
-	for ref := h.regions; ref != 0; ref = ref.get().next {
-		if addr-ref.get().base < ref.get().size {
-			return NotLive
-		}
-	}
-	return Foreign
-}
-
-func fill(addr, size uintptr, pattern uint64) {
-	for end := addr + size; addr < end; addr += 8 {
-		*(*uint64)(vm.Pointer(addr)) = pattern
-	}
+// room returns how many more bytes the request may commit.
+func (h *Heap) room(q *request) uint64 {
+	return q.maxCommitted - min(q.maxCommitted, h.stats.Committed)
 }

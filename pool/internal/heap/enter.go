@@ -9,10 +9,12 @@ type Op uintptr
 const (
 	OpAlloc     Op = iota // size; address
 	OpReserve             // size of a weight; address
+	OpInsist              // size of a block that may pass every limit; address
 	OpFree                // address
 	OpTrim                // none; bytes returned
 	OpTick                // none; microseconds until the next tick, or zero for no more
 	OpStats               // *Stats to fill
+	OpAccount             // *AccountQuery to fill
 	OpConfigure           // *Settings
 	OpClose               // none
 )
@@ -24,11 +26,13 @@ type Status uintptr
 const (
 	OK          Status = iota
 	TooLarge           // the size is above MaxSize
-	OverLimit          // the block would take Committed past Settings.Limit
+	OverLimit          // the block does not fit under Settings.Limit
+	OverAccount        // the block does not fit under Account.Limit
 	OutOfMemory        // the device refused
 	Closed             // the heap is closed
 	NotLive            // the address is in the heap, but no live block starts there
 	Foreign            // the address is not in the heap
+	Overrun            // the block is freed, but its padding had been written
 
 	// Outcome masks the chores off a Status.
 	Outcome Status = 0xFF
@@ -43,12 +47,13 @@ const (
 )
 
 // Enter is the only way into a heap, whichever door the caller came through.
-func Enter(h *Heap, op Op, arg uintptr) (value uintptr, status Status) {
+// Meter, which may be nil, says on whose behalf.
+func Enter(h *Heap, op Op, arg uintptr, meter *Meter) (value uintptr, status Status) {
 	if op == OpFree {
-		return 0, h.free(arg)
+		return 0, h.free(arg, meter)
 	}
-	if op <= OpReserve {
-		return h.alloc(arg, op == OpReserve)
+	if op < OpFree {
+		return h.alloc(op, arg, meter)
 	}
 	switch op {
 	case OpTrim:
@@ -57,6 +62,9 @@ func Enter(h *Heap, op Op, arg uintptr) (value uintptr, status Status) {
 		return h.tick()
 	case OpStats:
 		*(*Stats)(vm.Pointer(arg)) = h.stats
+	case OpAccount:
+		query := (*AccountQuery)(vm.Pointer(arg))
+		query.Copy = *query.Of.get()
 	case OpConfigure:
 		h.settings = *(*Settings)(vm.Pointer(arg))
 	case OpClose:

@@ -38,16 +38,17 @@ type Config struct {
 
 // Settings are what may change while a heap is in use.
 type Settings struct {
-	Limit  uint64 // the most bytes to commit
-	Window uint64 // microseconds for which a page must be idle to go back
-	Poison bool   // overwrite blocks as they are handed out and freed
+	Limit    uint64 // the most bytes to commit
+	Headroom uint64 // the part of Limit that only OpInsist may make busy
+	Window   uint64 // microseconds for which a page must be idle to go back
+	Poison   bool   // overwrite blocks as they are handed out and freed, and check their padding
 }
 
 // Stats counts what a heap holds and has done. Package pool documents the
 // fields.
 type Stats struct {
 	InUse, Peak, Weights, Committed, PeakCommitted, Largest uint64
-	Allocs, Reserves, Frees, Failures, BadFrees             uint64
+	Allocs, Reserves, Frees, Failures, BadFrees, Overruns   uint64
 	PagesTaken, PagesMoved, PagesReturned                   uint64
 }
 

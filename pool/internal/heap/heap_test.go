@@ -9,17 +9,18 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/ortshim/go-ortshim/internal/vm"
 	"github.com/ortshim/go-ortshim/provider"
 )
 
 func mustAlloc(t require.TestingT, h *Heap, op Op, size uintptr) uintptr {
-	addr, status := Enter(h, op, size)
+	addr, status := Enter(h, op, size, nil)
 	require.Equal(t, OK, status&Outcome)
 	return addr
 }
 
 func mustFree(t require.TestingT, h *Heap, addr uintptr) {
-	_, status := Enter(h, OpFree, addr)
+	_, status := Enter(h, OpFree, addr, nil)
 	require.Equal(t, OK, status&Outcome)
 }
 
@@ -94,10 +95,11 @@ func TestHeapMatchesModel(t *testing.T) {
 				h.settings.Limit = rapid.Uint64Range(0, 150*pageSize).Draw(t, "limit")
 			}
 			live, mostBusy := map[uintptr]uintptr{}, 0
+			meter := newMeter(t, math.MaxUint64)
 			alloc := func(op Op) func(*rapid.T) {
 				return func(t *rapid.T) {
 					size := sizes.Draw(t, "size")
-					if addr, status := Enter(h, op, size); status&Outcome == OK {
+					if addr, status := Enter(h, op, size, meter); status&Outcome == OK {
 						live[addr] = size
 					} else {
 						require.True(t, device.hostile && (status == OverLimit || status == OutOfMemory))
@@ -109,24 +111,26 @@ func TestHeapMatchesModel(t *testing.T) {
 					t.Skip("nothing live")
 				}
 				addr := rapid.SampledFrom(slices.Sorted(maps.Keys(live))).Draw(t, "block")
-				_, inside := Enter(h, OpFree, addr+8)
+				_, inside := Enter(h, OpFree, addr+8, nil)
 				mustFree(t, h, addr)
-				_, twice := Enter(h, OpFree, addr)
+				_, twice := Enter(h, OpFree, addr, nil)
 				require.Equal(t, [2]Status{NotLive, NotLive}, [2]Status{inside, twice})
 				delete(live, addr)
 			}
 			t.Repeat(map[string]func(*rapid.T){
 				"alloc": alloc(OpAlloc), "alloc more": alloc(OpAlloc), "reserve": alloc(OpReserve),
 				"free": free, "free more": free,
-				"tick": func(*rapid.T) { Enter(h, OpTick, 0) },
+				"tick": func(*rapid.T) { Enter(h, OpTick, 0, nil) },
 				"trim": func(t *rapid.T) {
 					before := h.stats.Committed
-					released, _ := Enter(h, OpTrim, 0)
+					released, _ := Enter(h, OpTrim, 0, nil)
 					require.EqualValues(t, before-h.stats.Committed, released)
 					require.True(t, h.idle == 0 || device.slabs || device.hostile)
 				},
 				"": func(t *rapid.T) {
 					mostBusy = max(mostBusy, check(t, h, pager, live))
+					s := h.stats
+					require.Equal(t, Account{s.InUse, s.Peak, s.Weights, s.Allocs, math.MaxUint64}, *meter.Account.get())
 					if device.hostile {
 						pager.failIn = rapid.IntRange(-10, 5).Draw(t, "failIn")
 					} else if device.moveSpan == anywhere {
@@ -136,7 +140,7 @@ func TestHeapMatchesModel(t *testing.T) {
 			})
 
 			pager.failIn = 0
-			Enter(h, OpClose, 0)
+			Enter(h, OpClose, 0, nil)
 			for addr := range live {
 				mustFree(t, h, addr)
 			}
@@ -163,12 +167,50 @@ func TestRefusals(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h, pager := newFake(t, false, anywhere)
 			pager.capacity, h.settings.Limit = 8, 1<<30
-			addr, status := Enter(h, tc.op, tc.arg)
+			addr, status := Enter(h, tc.op, tc.arg, nil)
 			require.Equal(t, tc.want, status)
 			require.Zero(t, addr)
 			require.Empty(t, pager.reservations)
 			mustAlloc(t, h, OpAlloc, 7*pageSize)
 		})
+	}
+}
+
+func newMeter(t require.TestingT, limit uint64) *Meter {
+	addr, errno := vm.Map(4096)
+	require.Zero(t, errno)
+	AccountRef(addr).get().Limit = limit
+	return &Meter{Account: AccountRef(addr)}
+}
+
+func TestMeterAndAccountLimit(t *testing.T) {
+	h, _ := newFake(t, false, anywhere)
+	meter := newMeter(t, 1024)
+	first, _ := Enter(h, OpAlloc, 512-32, meter)
+	Enter(h, OpAlloc, 512-32, meter)
+	_, status := Enter(h, OpAlloc, 1, meter)
+	require.Equal(t, OverAccount, status)
+	mustAlloc(t, h, OpAlloc, 1) // for someone else
+
+	Enter(h, OpFree, first, meter)
+	require.Equal(t, [2]int64{512, 1024}, [2]int64{meter.Held, meter.Peak})
+	_, status = Enter(h, OpInsist, 4096, meter)
+	require.Equal(t, OK, status)
+}
+
+func TestOnlyInsistingUsesTheHeadroom(t *testing.T) {
+	for _, moveSpan := range []uint64{anywhere, 0} {
+		h, _ := newFake(t, false, moveSpan)
+		h.settings.Limit, h.settings.Headroom = 10*pageSize, 2*pageSize
+		mustFree(t, h, mustAlloc(t, h, OpReserve, 8*pageSize-64))
+		mustAlloc(t, h, OpAlloc, 8*pageSize-64)
+		for range 3 { // pages that insisting leaves idle are still not for others
+			_, status := Enter(h, OpAlloc, 1, nil)
+			require.Equal(t, OverLimit, status)
+			mustFree(t, h, mustAlloc(t, h, OpInsist, 2*pageSize-64))
+		}
+		require.Equal(t, h.settings.Limit, h.stats.PeakCommitted)
+		mustAlloc(t, h, OpInsist, 5*pageSize)
 	}
 }
 
@@ -192,7 +234,7 @@ func TestLongLivedBlocksDoNotPinRunMemory(t *testing.T) {
 	for _, addr := range activations {
 		mustFree(t, h, addr)
 	}
-	Enter(h, OpTrim, 0)
+	Enter(h, OpTrim, 0, nil)
 	require.EqualValues(t, 2*pageSize, h.stats.Committed)
 }
 
@@ -211,7 +253,7 @@ func TestOnlyATinyHeapIsSparse(t *testing.T) {
 // endWindow ticks until the heap asks for a long wait or none.
 func endWindow(h *Heap) (wait uintptr, chores Status) {
 	for wait = tickPause; wait == tickPause; {
-		wait, chores = Enter(h, OpTick, 0)
+		wait, chores = Enter(h, OpTick, 0, nil)
 	}
 	return wait, chores
 }
@@ -246,7 +288,7 @@ func TestMemoryFollowsRecentPeak(t *testing.T) {
 
 func TestALoadTrimsMallocEvenUnderTraffic(t *testing.T) {
 	h, _ := newFake(t, false, anywhere)
-	_, status := Enter(h, OpReserve, 100)
+	_, status := Enter(h, OpReserve, 100, nil)
 	require.Equal(t, StartTicks, status)
 	for _, want := range []Status{TrimMalloc, OK} {
 		mustFree(t, h, mustAlloc(t, h, OpAlloc, 100))

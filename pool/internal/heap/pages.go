@@ -44,8 +44,8 @@ func (h *Heap) lessIdle(pages uintptr) {
 
 // back makes the absent pages of a new block busy: with idle pages while they
 // last, then with new ones.
-func (h *Heap) back(r *region, page, end, blockSize uintptr) Status {
-	sparse := blockSize < pageSize/2 && h.stats.Committed < sparseBelow
+func (h *Heap) back(r *region, page, end uintptr, q *request) Status {
+	sparse := q.size < pageSize/2 && h.stats.Committed < sparseBelow
 	for page < end {
 		if *r.state(page) != absent || h.moveTo(r, page) {
 			page++
@@ -56,7 +56,7 @@ func (h *Heap) back(r *region, page, end, blockSize uintptr) Status {
 			stop++
 		}
 		size := uint64(stop-page) * pageSize
-		if size > h.room() {
+		if size > h.room(q) {
 			return OverLimit
 		}
 		if h.config.Pager.Commit(r.addr(page), size, sparse) != nil {
@@ -98,9 +98,6 @@ func (r *region) findIdle() bool {
 	}
 	return r.idleEnd > 0
 }
-
-// room returns how many more bytes the limit allows.
-func (h *Heap) room() uint64 { return h.settings.Limit - min(h.settings.Limit, h.stats.Committed) }
 
 func (h *Heap) markBusy(r *region, first, end uintptr) {
 	for page := first; page < end; page++ {

@@ -42,21 +42,21 @@ func (r *region) ownPages(addr, size uintptr, free *tlsf.Range) (first, end uint
 	return first, end
 }
 
-// addRegion gives a zone room for size bytes, and returns the new free range.
-func (h *Heap) addRegion(zone, size uintptr) (tlsf.Ref, Status) {
-	need := (size + pageSize - 1) &^ (pageSize - 1)
+// addRegion gives a request's zone room for it, and returns the new free range.
+func (h *Heap) addRegion(q *request) (tlsf.Ref, Status) {
+	need := (q.size + pageSize - 1) &^ (pageSize - 1)
 	want := uintptr(h.config.Paging.Span)
 	if h.config.Slabs {
 		// A slab is paid for at once, so slabs start small and grow with the heap.
-		room := uintptr(h.room())
+		room := uintptr(h.room(q))
 		if need > room {
 			return 0, OverLimit
 		}
 		want = min(want, room, uintptr(h.stats.Committed)/8) &^ (pageSize - 1)
 	}
-	for size = max(need, want); ; size = need {
+	for size := max(need, want); ; size = need {
 		if base, err := h.config.Pager.Reserve(uint64(size)); err == nil {
-			return h.adopt(zone, uintptr(base), size)
+			return h.adopt(q.zone, uintptr(base), size)
 		}
 		if size == need {
 			return 0, OutOfMemory

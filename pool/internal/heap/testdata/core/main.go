@@ -11,7 +11,7 @@ import (
 
 func main() {
 	h, _ := heap.New(heap.Config{Pager: host.New()}, heap.Settings{})
-	heap.Enter(h, heap.OpClose, 0)
+	heap.Enter(h, heap.OpClose, 0, nil)
 	unfit([]*int{nil}, 0)
 	runtime.LockOSThread() // reads the goroutine
 }

@@ -1,0 +1,88 @@
+package pool
+
+// #include <stdlib.h>
+import "C"
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/pool/internal/heap"
+)
+
+// An Account sums the blocks that C code allocates for one owner, such as a
+// session, and can limit them. The owner closes its meters and then the
+// account, and uses neither afterwards. Blocks may outlive both.
+type Account struct {
+	pool *Pool
+	ref  heap.AccountRef
+}
+
+// AccountStats is the part of [Stats] that an account keeps.
+type AccountStats struct {
+	InUse   uint64 `json:"in_use"`
+	Peak    uint64 `json:"peak"`
+	Weights uint64 `json:"weights"`
+	Allocs  uint64 `json:"allocs"`
+}
+
+// offHeap returns a copy of value in C memory. T holds no pointer.
+func offHeap[T any](value T) uintptr {
+	p := C.malloc(C.size_t(unsafe.Sizeof(value)))
+	*(*T)(p) = value
+	return uintptr(p)
+}
+
+// NewAccount opens an account whose live bytes may not exceed limit, unless
+// that is zero.
+func (p *Pool) NewAccount(limit uint64) Account {
+	return Account{p, heap.AccountRef(offHeap(heap.Account{Limit: cmp.Or(limit, math.MaxUint64)}))}
+}
+
+// Stats returns a consistent snapshot.
+func (a Account) Stats() AccountStats {
+	s := a.pool.gate.Account(a.ref)
+	return AccountStats{InUse: s.InUse, Peak: s.Peak, Weights: s.Weights, Allocs: s.Allocs}
+}
+
+// Close closes the account. Its record is freed here, or by a later Close once
+// its last block has gone.
+func (a Account) Close() {
+	p := a.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closing = slices.DeleteFunc(append(p.closing, a.ref), func(ref heap.AccountRef) bool {
+		settled := p.gate.Account(ref).InUse == 0
+		if settled {
+			C.free(vm.Pointer(uintptr(ref)))
+		}
+		return settled
+	})
+}
+
+// A Meter charges the requests of one piece of work, such as a run, to an
+// account, and measures them. It is an address for [CEntry].
+type Meter uintptr
+
+// NewMeter returns a meter that reads zero.
+func (a Account) NewMeter() Meter { return Meter(offHeap(heap.Meter{Account: a.ref})) }
+
+func (m Meter) get() *heap.Meter { return (*heap.Meter)(vm.Pointer(uintptr(m))) }
+
+// Held returns the bytes allocated less the bytes freed since the last Reset.
+// It may be called while the work goes on.
+func (m Meter) Held() int64 { return atomic.LoadInt64(&m.get().Held) }
+
+// Reset returns the most that Held has been, and starts again from zero. No
+// request may be using the meter.
+func (m Meter) Reset() (peak int64) {
+	peak, m.get().Held, m.get().Peak = m.get().Peak, 0, 0
+	return peak
+}
+
+// Close frees the meter.
+func (m Meter) Close() { C.free(unsafe.Pointer(m.get())) }
