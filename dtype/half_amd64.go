@@ -4,7 +4,9 @@ package dtype
 
 import "golang.org/x/sys/cpu"
 
-// vectors is read by the assembly, which converts nothing without it.
+// Without vectors the assembly converts nothing.
+//
+//nolint:unused // the linter does not read assembly
 var vectors = cpu.X86.HasAVX2 && cpu.X86.HasF16C
 
 // Each of these fills as much of dst as makes whole vectors, from a src that is

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+func TestBF16String(t *testing.T) { assert.Equal(t, "-1.5", NewBF16(-1.5).String()) }
+
 func TestF16(t *testing.T)  { testHalf[F16](t, 10, 15) }
 func TestBF16(t *testing.T) { testHalf[BF16](t, 7, 127) }
 

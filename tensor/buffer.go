@@ -32,7 +32,7 @@ func (b *Buffer) String() string {
 	if b == nil || b.mem == nil {
 		return "nil buffer"
 	}
-	return "buffer " + b.mem.label.String()
+	return "buffer " + b.mem.String()
 }
 
 // Close gives up the buffer's reference. Tensors made over it stay valid.

@@ -10,13 +10,18 @@ import (
 	"github.com/ortshim/go-ortshim/tensor/tensortest"
 )
 
-// pinned stands in for a GPU's pinned memory: reachable, but without paging.
-type pinned struct{ provider.Provider }
+// relabelled passes a provider off as another kind of memory, without paging.
+type relabelled struct {
+	provider.Provider
+	kind memoryinfo.Kind
+}
 
-func (pinned) Info() memoryinfo.Info {
-	info, _ := memoryinfo.New(memoryinfo.CUDAPinned, 0)
+func (r relabelled) Info() memoryinfo.Info {
+	info, _ := memoryinfo.New(r.kind, 0)
 	return info
 }
+
+func pinned() provider.Provider { return relabelled{host.New(), memoryinfo.CUDAPinned} }
 
 // fussy has a kernel that declines odd widths.
 type fussy struct{ provider.Provider }
@@ -34,7 +39,7 @@ func TestConformance(t *testing.T) {
 	}
 	for name, open := range map[string]func(*testing.T) provider.Provider{
 		"host":             func(*testing.T) provider.Provider { return host.New() },
-		"pinned":           func(*testing.T) provider.Provider { return pinned{host.New()} },
+		"pinned":           func(*testing.T) provider.Provider { return pinned() },
 		"slabs":            device(providertest.Config{}),
 		"pages and kernel": device(providertest.Config{Pager: true, Strided: true}),
 		"fussy kernel":     func(t *testing.T) provider.Provider { return fussy{device(providertest.Config{Strided: true})(t)} },

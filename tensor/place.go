@@ -1,8 +1,6 @@
 package tensor
 
 import (
-	"errors"
-	"fmt"
 	"unsafe"
 
 	"github.com/ortshim/go-ortshim/dtype"
@@ -60,25 +58,4 @@ func (p *place) plus(offset int) provider.Addr { return p.addr + provider.Addr(o
 // sameSpace reports whether the addresses of p and q can be compared.
 func (p *place) sameSpace(q *place) bool {
 	return p.remote == q.remote && (!p.remote || p.pool == q.pool)
-}
-
-// errNoScratch reports a copy that failed before it wrote to its destination.
-var errNoScratch = errors.New("no memory to stage the copy in")
-
-// withScratch lends use some uninitialised memory from a pool. It is off the Go
-// heap, so staging a copy makes no garbage.
-func withScratch(from *pool.Pool, size int, use func(scratch place) error) error {
-	source, err := orHost(from)
-	if err != nil {
-		return err
-	}
-	addr, err := source.Alloc(uint64(size))
-	if err != nil {
-		return fmt.Errorf("%w: %w", errNoScratch, err)
-	}
-	err = use(placeAt(from, addr, size))
-	if freeErr := source.Free(addr); err == nil {
-		return freeErr
-	}
-	return err
 }

@@ -62,13 +62,16 @@ func move(dst, src *place, p *strided.Plan) error {
 // stage copies by way of scratch memory from a pool, or from the host's if that
 // is nil.
 func stage(via *pool.Pool, dst, src *place, p *strided.Plan) error {
-	return withScratch(via, p.Size(), func(scratch place) error {
-		gather, scatter := p.Split()
-		if err := move(&scratch, src, &gather); err != nil {
-			return err
-		}
-		return move(dst, &scratch, &scatter)
-	})
+	s, err := newScratch(via, p.Size())
+	if err != nil {
+		return err
+	}
+	defer s.free()
+	gather, scatter := p.Split()
+	if err := move(&s.place, src, &gather); err != nil {
+		return err
+	}
+	return move(dst, &s.place, &scatter)
 }
 
 func download(dst, src *place, p *strided.Plan) error {
@@ -80,12 +83,15 @@ func download(dst, src *place, p *strided.Plan) error {
 		}
 	}
 	if fragmented(p) && gaps/p.Count() < callCost { // reading the gaps beats more calls
-		return withHostCopy(src, from, func(bytes []byte) error {
-			local := *p
-			local.Src -= from.Start
-			local.Copy(dst.bytes, bytes)
-			return nil
-		})
+		source, err := fetch(src, from)
+		if err != nil {
+			return err
+		}
+		defer source.free()
+		local := *p
+		local.Src -= from.Start
+		local.Copy(dst.bytes, source.bytes)
+		return nil
 	}
 	return eachRun(p, func(to, from int) error {
 		return src.provider().Read(dst.bytes[to:to+p.Width], src.plus(from))
@@ -144,16 +150,6 @@ func eachRun(p *strided.Plan, copyRun func(to, from int) error) (err error) {
 	return err
 }
 
-// withHostCopy lends use a copy of part of p, in host memory.
-func withHostCopy(p *place, part strided.Extent, use func([]byte) error) error {
-	return withScratch(nil, part.Len(), func(scratch place) error {
-		if err := moveRun(&scratch, 0, p, part.Start, part.Len()); err != nil {
-			return err
-		}
-		return use(scratch.bytes)
-	})
-}
-
 // movePacked carries out a plan over packed elements whose runs split bytes.
 // Only the host can do that, so a device's bytes are fetched and put back, gaps
 // included.
@@ -165,14 +161,20 @@ func movePacked(dst, src *place, p *strided.Plan, bits int) error {
 	to, from = inBytes(to), inBytes(from)
 	local := *p
 	local.Dst, local.Src = p.Dst-to.Start*8/bits, p.Src-from.Start*8/bits
-	return withHostCopy(src, from, func(source []byte) error {
-		if !dst.remote {
-			local.CopyPacked(dst.bytes[to.Start:], source, bits)
-			return nil
-		}
-		return withHostCopy(dst, to, func(target []byte) error {
-			local.CopyPacked(target, source, bits)
-			return dst.provider().Write(dst.plus(to.Start), target)
-		})
-	})
+	source, err := fetch(src, from) // even on the host, in case the sides overlap
+	if err != nil {
+		return err
+	}
+	defer source.free()
+	if !dst.remote {
+		local.CopyPacked(dst.bytes[to.Start:], source.bytes, bits)
+		return nil
+	}
+	target, err := fetch(dst, to)
+	if err != nil {
+		return err
+	}
+	defer target.free()
+	local.CopyPacked(target.bytes, source.bytes, bits)
+	return moveRun(dst, to.Start, &target.place, 0, to.Len())
 }
