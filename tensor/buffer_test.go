@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/internal/testenv"
 	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/provider/providertest"
 	"github.com/ortshim/go-ortshim/tensor"
@@ -123,9 +122,7 @@ func TestBufferChecksRangesFirst(t *testing.T) {
 }
 
 func TestDefaultDeviceIsSetOnce(t *testing.T) {
-	if !testenv.Subprocess(t) {
-		return
-	}
+	t.Cleanup(tensor.ForgetDefault)
 	require.ErrorIs(t, failure(tensor.Default()), tensor.ErrNoDefault)
 	d, _ := newDevice(t, providertest.Config{})
 	require.NoError(t, tensor.SetDefault(d))
