@@ -18,6 +18,12 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    errcheck:
+      exclude-functions: # these fail only when called twice
+        - (*github.com/yalue/onnxruntime_go.SessionOptions).Destroy
+        - (*github.com/yalue/onnxruntime_go.DynamicAdvancedSession).Destroy
+        - (*github.com/yalue/onnxruntime_go.RunOptions).Destroy
+        - (*github.com/yalue/onnxruntime_go.Tensor[float32]).Destroy
     gocritic:
       disabled-checks:
         - dupSubExpr # the code that cgo generates trips these two
