@@ -28,7 +28,7 @@ const (
 	Int16
 	Int32
 	Int64
-	String // has no fixed size, so no tensor holds it
+	String // has no fixed size
 	Bool
 	Float16
 	Float64
@@ -56,6 +56,12 @@ const (
 	Float8E4                   // Neuron's, with 4
 	Float8E5                   // Neuron's, with 5
 	Float32R                   // Neuron's rounded float32
+)
+
+// The types of ONNX's values that hold other tensors. They have no fixed size.
+const (
+	Sequence Type = 192 + iota
+	Map
 )
 
 var types = [256]struct {
@@ -94,6 +100,8 @@ var types = [256]struct {
 	Float8E4:       {"float8e4", 8},
 	Float8E5:       {"float8e5", 8},
 	Float32R:       {"float32r", 32},
+	Sequence:       {"sequence", 0},
+	Map:            {"map", 0},
 }
 
 // Types returns every type that has a fixed size.

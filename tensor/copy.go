@@ -154,7 +154,7 @@ func between(op string, dst, src *Tensor, run func() error) error {
 	}
 	defer dst.mem.drop()
 	err := ErrType
-	if dst.typ == src.typ {
+	if dst.typ == src.typ && src.typ.Bits() > 0 {
 		err = run()
 	}
 	if err != nil {

@@ -29,6 +29,9 @@ func (t *Tensor) Bytes() ([]byte, error) {
 		return nil, err
 	}
 	defer t.mem.drop()
+	if t.typ.Bits() == 0 {
+		return nil, t.fail("access", fmt.Errorf("%w: it has no bytes; use Strings, Items or ToMap", ErrType))
+	}
 	if t.mem.remote {
 		return nil, t.fail("access", fmt.Errorf("%w; copy it with To(tensor.CPU) or ToSlice", ErrNotHostAccessible))
 	}

@@ -15,6 +15,8 @@ type memory struct {
 	place
 	label
 	kind Kind
+	// content stands in for the bytes of a type with no fixed size.
+	content any
 
 	refs    atomic.Int64
 	release func() error // nil if there is nothing to give back, and so to count

@@ -14,14 +14,22 @@ import (
 // The memory remains the garbage collector's, so Close is optional.
 func FromSlice[T dtype.Element](data []T, shape ...int) (*Tensor, error) {
 	typ := dtype.Of[T]()
+	if err := checkCount(typ, shape, len(data)); err != nil {
+		return nil, err
+	}
+	return newTensor(sliceMemory(data), 0, typ, shape), nil
+}
+
+// checkCount checks that a slice of the given length fills a shape.
+func checkCount(typ dtype.Type, shape []int, length int) error {
 	count, err := countOf(typ, shape)
-	if err == nil && count != len(data) {
+	if err == nil && count != length {
 		err = fmt.Errorf("%w: %v has %d", ErrShape, show(shape), count)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("make a tensor from a slice of %d elements: %w", len(data), err)
+		return fmt.Errorf("make a tensor from a slice of %d elements: %w", length, err)
 	}
-	return newTensor(sliceMemory(data), 0, typ, shape), nil
+	return nil
 }
 
 // FromBuffer returns a tensor over the bytes of b that start at offset. The two

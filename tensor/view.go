@@ -72,7 +72,7 @@ func (t *Tensor) view(op string, arrange func(*Tensor) error) (*Tensor, error) {
 	}
 	v := t.alias()
 	err := arrange(v)
-	if t.typ == dtype.Opaque {
+	if t.typ == dtype.Opaque || t.typ.Bits() == 0 {
 		err = fmt.Errorf("%w: the layout is unknown", ErrType)
 	}
 	if err != nil {
