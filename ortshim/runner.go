@@ -1,0 +1,139 @@
+package ortshim
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/memoryinfo"
+	"github.com/ortshim/go-ortshim/provider"
+	"github.com/ortshim/go-ortshim/tensor"
+)
+
+// A runner is the scratch of one run at a time. A session keeps as many as it
+// has had runs at once.
+//
+// Invariant: between attempts it holds no tensor's memory.
+type runner struct {
+	s    *Session
+	lib  *ortapi.Library
+	call *ortapi.Call
+	stop canceller
+
+	inputs, outputs []wrapper // by port
+
+	// These last for one attempt.
+	holds   []hold
+	pinner  runtime.Pinner
+	temps   []ortapi.Value // made for strings, sequences and maps
+	targets []target       // the outputs asked for, in the call's order
+}
+
+// A hold is a tensor's memory while ORT may use it.
+type hold struct {
+	lease tensor.Lease
+	span
+}
+
+// A span is a range of bytes.
+type span struct {
+	memory     memoryinfo.Info
+	start, end provider.Addr
+}
+
+func (a span) overlaps(b span) bool {
+	return max(a.start, b.start) < min(a.end, b.end) && sameSide(a.memory, b.memory)
+}
+
+// sameSide reports whether code that can reach one memory can reach the other.
+func sameSide(a, b memoryinfo.Info) bool { return a == b || a.HostAccessible() && b.HostAccessible() }
+
+func newRunner(s *Session) (*runner, error) {
+	call, err := s.native.NewCall()
+	if err != nil {
+		return nil, err
+	}
+	return &runner{
+		s: s, lib: s.rt.lib, call: call, stop: canceller{call: call},
+		inputs: make([]wrapper, len(s.inputs)), outputs: make([]wrapper, len(s.outputs)),
+	}, nil
+}
+
+// attempt is one try at a run, with the arguments of [Session.run]. If it fails
+// it leaves nothing behind and out as it was, so it can be made again.
+func (r *runner) attempt(ctx context.Context, in Inputs, out Outputs, settings *runSettings) error {
+	succeeded := false // a caller's hook may end the goroutine
+	defer func() {
+		r.clear()
+		if !succeeded && settings != nil {
+			discard(out)
+		}
+	}()
+	if err := r.stop.watch(ctx); err != nil {
+		return err
+	}
+	if err := r.feed(in); err != nil {
+		return err
+	}
+	if err := r.aim(in, out, settings); err != nil {
+		return err
+	}
+	if err := r.call.Run(); err != nil {
+		r.stop.reset()
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return r.blame(err)
+	}
+	err := r.collect(out, settings)
+	succeeded = err == nil
+	return err
+}
+
+// hold keeps t's memory alive and in place until clear.
+func (r *runner) hold(t *tensor.Tensor) (span, error) {
+	lease, err := t.Lease()
+	if err != nil {
+		return span{}, err
+	}
+	lease.Pin(&r.pinner)
+	start := lease.Addr()
+	at := span{t.Info(), start, start + provider.Addr(t.Size())}
+	r.holds = append(r.holds, hold{lease, at})
+	return at, nil
+}
+
+// overlapsAny reports whether any byte of a is in one of the holds.
+func (a span) overlapsAny(holds []hold) bool {
+	for i := range holds {
+		if a.overlaps(holds[i].span) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *runner) clear() {
+	for n := range r.targets {
+		if !r.targets[n].direct {
+			r.lib.Release(r.call.Output(n)) // if a failure left it uncollected
+		}
+	}
+	for _, v := range r.temps {
+		r.lib.Release(v)
+	}
+	r.pinner.Unpin()
+	for i := range r.holds {
+		r.holds[i].lease.Release()
+	}
+	r.holds, r.temps, r.targets = r.holds[:0], r.temps[:0], r.targets[:0]
+	r.call.Reset()
+}
+
+func (r *runner) destroy() {
+	r.stop.reset()
+	for _, w := range append(r.inputs, r.outputs...) {
+		r.lib.Release(w.value)
+	}
+	r.call.Release()
+}

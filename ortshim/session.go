@@ -1,0 +1,132 @@
+package ortshim
+
+import (
+	"log/slog"
+	"maps"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/tensor"
+)
+
+// A Session is a loaded model. It is safe for concurrent use.
+//
+// Invariant: ORT's session is released exactly once, when the Session is closed
+// and no run is in progress.
+type Session struct {
+	rt     *Runtime
+	native *ortapi.Session
+	name   string
+	device tensor.Device // where ORT puts outputs
+
+	inputs, outputs []Port // numbered as in native
+	required        int    // the inputs from here on have initializers
+	writable        []bool // by output: ORT writes it into a buffer that it is given
+	misdeclared     atomic.Bool
+
+	mu     sync.Mutex
+	idle   []*runner
+	busy   int
+	closed bool
+	leak   runtime.Cleanup
+}
+
+func newSession(rt *Runtime, native *ortapi.Session, name string) *Session {
+	s := &Session{
+		rt: rt, native: native, name: name,
+		inputs: copyPorts(native.Inputs), outputs: copyPorts(native.Outputs),
+		required: len(native.Inputs) - native.Defaults,
+	}
+	for _, p := range s.outputs {
+		// For an output that is also an input, ORT silently ignores the buffer.
+		s.writable = append(s.writable, p.dense() && findPort(s.inputs, p.Name) < 0)
+	}
+	s.leak = runtime.AddCleanup(s, func(name string) {
+		slog.Warn("ortshim: a session was never closed, so its memory is lost", "name", name)
+	}, name)
+	return s
+}
+
+// Name returns the name that [WithName] describes.
+func (s *Session) Name() string { return s.name }
+
+// Inputs returns the model's inputs, in its order. A run may also override, by
+// name, an initializer that the model lists as an input; those are left out.
+func (s *Session) Inputs() []Port { return copyPorts(s.native.Inputs[:s.required]) }
+
+// Outputs returns the model's outputs, in its order.
+func (s *Session) Outputs() []Port { return copyPorts(s.native.Outputs) }
+
+// Metadata is what a model says of itself.
+type Metadata struct {
+	Producer    string            `json:"producer"` // the program that wrote it
+	Graph       string            `json:"graph"`    // its main graph's name
+	Domain      string            `json:"domain"`
+	Description string            `json:"description"`
+	Version     int64             `json:"version"`
+	Custom      map[string]string `json:"custom"`
+}
+
+// Metadata returns the model's metadata.
+func (s *Session) Metadata() Metadata {
+	m := Metadata(s.native.Metadata)
+	m.Custom = maps.Clone(m.Custom)
+	return m
+}
+
+// Close refuses further runs and frees the model. It does not wait: runs in
+// progress finish as usual, and the last frees it. Outputs stay valid. Closing
+// twice does nothing.
+func (s *Session) Close() error {
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	last := !s.closed && s.busy == 0
+	s.closed = true
+	s.mu.Unlock()
+	if last {
+		s.destroy()
+	}
+	return nil
+}
+
+// acquire returns a runner, which keeps ORT's session alive until release.
+func (s *Session) acquire() (r *runner, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch last := len(s.idle) - 1; {
+	case s.closed:
+		return nil, errSessionClosed
+	case last >= 0:
+		r, s.idle = s.idle[last], s.idle[:last]
+	default:
+		if r, err = newRunner(s); err != nil {
+			return nil, err
+		}
+	}
+	s.busy++
+	return r, nil
+}
+
+func (s *Session) release(r *runner) {
+	s.mu.Lock()
+	s.idle = append(s.idle, r)
+	s.busy--
+	last := s.closed && s.busy == 0
+	s.mu.Unlock()
+	if last {
+		s.destroy()
+	}
+}
+
+func (s *Session) destroy() {
+	s.leak.Stop()
+	for _, r := range s.idle {
+		r.destroy()
+	}
+	s.idle = nil
+	s.native.Release()
+}
