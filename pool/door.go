@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
-	"github.com/ortshim/go-ortshim/provider"
 )
 
 // A Door is the way by which C threads reach a pool's Go code. The code is the
@@ -16,8 +15,9 @@ type Door string
 // The doors. Setting ORTSHIM_DOOR to "ordinary" turns the direct one off.
 const (
 	// Direct runs the pool on the caller's stack, without the Go scheduler. It is
-	// used for host memory on linux/amd64 and linux/arm64, with the Go releases
-	// that it has been verified on and no sanitiser.
+	// used on linux/amd64 and linux/arm64, with the Go releases that it has been
+	// verified on and no sanitiser. A request that must call a device's driver
+	// still takes the ordinary door.
 	Direct Door = "direct"
 	// Ordinary is a cgo callback. It is slow beside busy goroutines.
 	Ordinary Door = "ordinary"
@@ -26,11 +26,11 @@ const (
 // Door returns the door that the pool uses.
 func (p *Pool) Door() Door { return p.door }
 
-func chooseDoor(paging provider.Paging) (Door, error) {
+func chooseDoor() (Door, error) {
 	setting := os.Getenv("ORTSHIM_DOOR")
 	switch Door(strings.ToLower(strings.TrimSpace(setting))) {
 	case "", Direct:
-		if paging.Freestanding && heap.Trampoline() != 0 {
+		if heap.Trampoline() != 0 {
 			return Direct, nil
 		}
 		return Ordinary, nil

@@ -52,16 +52,20 @@ func New(p provider.Provider) (*Pool, error) {
 		pager = slabs{source: p}
 	}
 	config.Slabs, config.Paging = !paged, pager.Paging()
+	config.Fencer, _ = p.(provider.Fencer)
 
 	pool := &Pool{provider: p, pager: &recorder{Pager: pager}}
 	var err error
-	if pool.door, err = chooseDoor(config.Paging); err != nil {
+	if pool.door, err = chooseDoor(); err != nil {
 		return nil, err
 	}
 	config.Pager = pool.pager
 	var trampoline uintptr
-	if pool.door == Direct { // the recorder needs the Go runtime
-		config.Pager, trampoline = pager, heap.Trampoline()
+	if pool.door == Direct {
+		trampoline, config.Deferring = heap.Trampoline(), !config.Paging.Freestanding || config.Fencer != nil
+		if !config.Deferring { // the recorder needs the Go runtime
+			config.Pager = pager
+		}
 	}
 	h, err := heap.New(config, pool.settings.forHeap())
 	if err != nil {
@@ -70,7 +74,7 @@ func New(p provider.Provider) (*Pool, error) {
 	if pool.gate, err = door.New(h, trampoline); err != nil {
 		return nil, err
 	}
-	cgo.NewHandle(config.Pager) // the heap outlives the Pool, unseen by the collector
+	cgo.NewHandle(config) // the heap outlives the Pool, unseen by the collector
 	return pool, nil
 }
 

@@ -20,6 +20,8 @@ type Stats struct {
 	PagesTaken    uint64 `json:"pages_taken"`    // pages got from the system
 	PagesMoved    uint64 `json:"pages_moved"`    // idle pages reused at another address
 	PagesReturned uint64 `json:"pages_returned"` // pages given back to the system
+
+	Suspended uint64 `json:"suspended"` // bytes of weights that wait on the host; not part of InUse
 }
 
 // Stats returns the pool's statistics.

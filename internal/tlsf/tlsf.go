@@ -5,7 +5,8 @@
 // Invariants:
 //   - the live and free ranges of a span tile it exactly;
 //   - no two free ranges are adjacent;
-//   - a free range is in the bin for its size, and a live one is in the index;
+//   - a free range is in the bin for its size, and a live one is in the index
+//     until it is retired;
 //   - the record of the range that ends a span never changes, so it names the
 //     span.
 //
@@ -101,12 +102,22 @@ func (h *Heap) Carve(free Ref, size uintptr, tag Tag) bool {
 // Free frees the block that starts at addr. It returns the block's size and tag,
 // and the free range that now contains it, or zeros if there is no such block.
 func (h *Heap) Free(addr uintptr) (size uintptr, tag Tag, free Ref) {
-	block := h.index.remove(addr)
+	block := h.Retire(addr)
 	if block == 0 {
 		return 0, Tag{}, 0
 	}
+	size, tag = block.Get().Size, block.Get().Tag
+	return size, tag, h.Merge(block)
+}
+
+// Retire is the first half of Free. It returns the block that starts at addr, or
+// zero. The block cannot be freed again, but keeps its addresses.
+func (h *Heap) Retire(addr uintptr) Ref { return h.index.remove(addr) }
+
+// Merge is the second half of Free. It returns the free range that now contains
+// a retired block.
+func (h *Heap) Merge(block Ref) (free Ref) {
 	b := block.Get()
-	size, tag = b.Size, b.Tag
 	if b.below != 0 && b.below.Get().bin != 0 {
 		h.bins.remove(b.below)
 		h.absorbBelow(block)
@@ -114,10 +125,10 @@ func (h *Heap) Free(addr uintptr) (size uintptr, tag Tag, free Ref) {
 	if free = b.above; free != 0 && free.Get().bin != 0 {
 		h.absorbBelow(free)
 		h.bins.update(free)
-		return size, tag, free
+		return free
 	}
 	h.bins.insert(block)
-	return size, tag, block
+	return block
 }
 
 // absorbBelow extends a range over its lower neighbour. Merging always keeps

@@ -3,7 +3,8 @@
 // There are two doors into the one function [heap.Enter]. The ordinary door is
 // a cgo export: each call must win a slot from the Go scheduler, which is slow
 // beside busy goroutines and hangs in a forked child. The direct door is a
-// trampoline that runs the same code on the caller's own stack.
+// trampoline that runs the same code on the caller's own stack. What the direct
+// door defers goes on through the ordinary one.
 //
 // Go callers go through C as well. A goroutine that waits for the lock is then
 // off the scheduler, and one that holds it is never preempted behind the
@@ -24,13 +25,17 @@ import (
 
 // An index other than zero fails to compile.
 var _ = [1]struct{}{}[(C.ORTSHIM_OP_TICK^uintptr(heap.OpTick))|
+	(C.ORTSHIM_DEFERRED^uintptr(heap.Deferred))|
 	(C.ORTSHIM_OUTCOME^uintptr(heap.Outcome))|
 	(C.ORTSHIM_START_TICKS^uintptr(heap.StartTicks))|
 	(C.ORTSHIM_TRIM_MALLOC^uintptr(heap.TrimMalloc))]
 
 // A Gate guards one heap. It is safe for concurrent use, and valid for the
 // life of the process.
-type Gate struct{ c *C.ortshim_gate }
+type Gate struct {
+	c    *C.ortshim_gate
+	heap *heap.Heap
+}
 
 // New returns a gate that enters h through the trampoline at the given
 // address, or through the ordinary door if that is zero.
@@ -39,7 +44,7 @@ func New(h *heap.Heap, trampoline uintptr) (Gate, error) {
 	if c == nil {
 		return Gate{}, fmt.Errorf("allocate the pool's lock: %w", provider.ErrOutOfMemory)
 	}
-	return Gate{c}, nil
+	return Gate{c, h}, nil
 }
 
 // Call sends a request whose argument is a number.
@@ -66,12 +71,19 @@ func (g Gate) Configure(settings heap.Settings) {
 	C.ortshim_gate_exchange(g.c, C.uintptr_t(heap.OpConfigure), unsafe.Pointer(&settings))
 }
 
+// Locked calls f with the heap to itself.
+func (g Gate) Locked(f func(*heap.Heap)) {
+	C.ortshim_gate_lock(g.c)
+	defer C.ortshim_gate_unlock(g.c)
+	f(g.heap)
+}
+
 // C returns the C function behind [Gate.Call], and its first argument.
 func (g Gate) C() (call, gate unsafe.Pointer) { return C.ortshim_gate_call, unsafe.Pointer(g.c) }
 
 //export ortshim_door_enter
 func ortshim_door_enter(h, op, arg, meter C.uintptr_t) (C.uintptr_t, C.uintptr_t) {
-	value, status := heap.Enter((*heap.Heap)(vm.Pointer(uintptr(h))), heap.Op(op), uintptr(arg),
+	value, status := heap.EnterWithRuntime((*heap.Heap)(vm.Pointer(uintptr(h))), heap.Op(op), uintptr(arg),
 		(*heap.Meter)(vm.Pointer(uintptr(meter))))
 	return C.uintptr_t(value), C.uintptr_t(status)
 }

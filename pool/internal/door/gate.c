@@ -59,6 +59,20 @@ static inline void unlock(ortshim_gate *gate) {
   atomic_store_explicit(&gate->locked, false, memory_order_release);
 }
 
+void ortshim_gate_lock(ortshim_gate *gate) { lock(gate); }
+void ortshim_gate_unlock(ortshim_gate *gate) { unlock(gate); }
+
+static ortshim_reply ordinary_door(uintptr_t heap, uintptr_t op, uintptr_t arg, uintptr_t meter) {
+  struct ortshim_door_enter_return r = ortshim_door_enter(heap, op, arg, meter);
+  return (ortshim_reply){r.r0, r.r1};
+}
+
+// enter needs the lock.
+static inline ortshim_reply enter(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter) {
+  ortshim_reply reply = gate->enter(gate->heap, op, arg, meter);
+  return reply.status == ORTSHIM_DEFERRED ? ordinary_door(gate->heap, op, arg, meter) : reply;
+}
+
 static void trim_malloc(void) {
 #ifdef __GLIBC__
   malloc_trim(0);
@@ -71,7 +85,7 @@ static void *ticker(void *arg) {
   ortshim_gate *gate = arg;
   for (;;) {
     lock(gate);
-    ortshim_reply reply = gate->enter(gate->heap, ORTSHIM_OP_TICK, 0, 0);
+    ortshim_reply reply = enter(gate, ORTSHIM_OP_TICK, 0, 0);
     gate->ticking = reply.value != 0;
     unlock(gate);
     if (reply.status & ORTSHIM_TRIM_MALLOC) trim_malloc();
@@ -93,7 +107,7 @@ static void start_ticker(ortshim_gate *gate) {
 
 ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter) {
   lock(gate);
-  ortshim_reply reply = gate->enter(gate->heap, op, arg, meter);
+  ortshim_reply reply = enter(gate, op, arg, meter);
   bool start = !gate->ticking && (reply.status & ORTSHIM_START_TICKS);
   if (start) gate->ticking = true;
   unlock(gate);
@@ -128,11 +142,6 @@ __attribute__((constructor)) static void watch_forks(void) {
   pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 #endif
-
-static ortshim_reply ordinary_door(uintptr_t heap, uintptr_t op, uintptr_t arg, uintptr_t meter) {
-  struct ortshim_door_enter_return r = ortshim_door_enter(heap, op, arg, meter);
-  return (ortshim_reply){r.r0, r.r1};
-}
 
 ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline) {
   ortshim_gate *gate = calloc(1, sizeof *gate);

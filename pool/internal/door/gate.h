@@ -8,6 +8,7 @@
 // These mirror package heap; door.go fails to compile if they differ.
 enum {
   ORTSHIM_OP_TICK = 5,
+  ORTSHIM_DEFERRED = 9,
   ORTSHIM_OUTCOME = 0xFF,
   ORTSHIM_START_TICKS = 0x100,
   ORTSHIM_TRIM_MALLOC = 0x200,
@@ -26,7 +27,11 @@ ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline);
 // Sends one request. The reply's status has no chores left in it.
 ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter);
 
-// The same, for an argument that cgo must know to be a pointer.
+// Take and drop the lock, for work that is not a request.
+void ortshim_gate_lock(ortshim_gate *gate);
+void ortshim_gate_unlock(ortshim_gate *gate);
+
+// ortshim_gate_call, for an argument that cgo must know to be a pointer.
 static inline void ortshim_gate_exchange(ortshim_gate *gate, uintptr_t op, void *arg) {
   ortshim_gate_call(gate, op, (uintptr_t)arg, 0);
 }

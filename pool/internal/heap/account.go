@@ -1,12 +1,19 @@
 package heap
 
-import "github.com/ortshim/go-ortshim/internal/vm"
+import (
+	"github.com/ortshim/go-ortshim/internal/tlsf"
+	"github.com/ortshim/go-ortshim/internal/vm"
+)
 
 // An Account sums the blocks of one owner, such as a session. It lives outside
 // the Go heap, and must outlast them.
 type Account struct {
 	InUse, Peak, Weights, Allocs uint64
 	Limit                        uint64 // on InUse
+	Suspended                    uint64 // the part of Weights whose pages are away
+
+	parked      tlsf.List // see suspend.go
+	parkedBytes uint64
 }
 
 // An AccountRef is the address of an Account, or zero.

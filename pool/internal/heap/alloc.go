@@ -51,6 +51,9 @@ func (h *Heap) alloc(op Op, size uintptr, meter *Meter) (addr uintptr, status St
 		status = OverLimit
 	default:
 		if addr, status = h.place(&q); status != OK {
+			if h.config.Deferring {
+				return 0, Deferred
+			}
 			addr, status = h.retry(&q)
 		}
 	}
@@ -80,10 +83,10 @@ func (h *Heap) alloc(op Op, size uintptr, meter *Meter) (addr uintptr, status St
 // retry places a block again, once idle pages and empty regions no longer hold
 // whatever ran short.
 func (h *Heap) retry(q *request) (addr uintptr, status Status) {
-	h.release(h.idle)
+	h.trim()
 	q.maxCommitted = max(q.maxCommitted, q.maxBusy) // only now may OpInsist pass the limit
 	if addr, status = h.place(q); status != OK {
-		h.release(h.idle)
+		h.trim()
 	}
 	return addr, status
 }
@@ -93,6 +96,12 @@ func (h *Heap) place(q *request) (uintptr, Status) {
 	z := h.zone(q.zone)
 	free := z.Fit(q.size)
 	if free == 0 {
+		if h.config.Deferring {
+			return 0, Deferred
+		}
+		if h.fence() { // waiting beats growing
+			return h.place(q)
+		}
 		var status Status
 		if free, status = h.addRegion(q); status != OK {
 			return 0, status

@@ -8,6 +8,7 @@
 //	absent  no memory backs it
 //	busy    backed, and under a live block
 //	idle    backed, and wholly inside a free range
+//	away    not backed, but under the weights of a suspended account
 //
 // When a block lands on absent pages while idle ones lie elsewhere, the heap
 // moves those instead of taking more from the system. So the memory that it
@@ -22,9 +23,14 @@
 //
 // Idle pages go back on a timer: see tick.
 //
+// A device's own queue orders the reuse of its memory. Memory that the host
+// touches too is not so lucky: there a freed block keeps its place until the
+// heap would otherwise grow, or a tick comes. One wait for the device then
+// frees all such blocks, so most requests never reach the driver.
+//
 // # Invariants
 //
-//	a page is busy exactly when a live block touches it
+//	a page is busy or away exactly when a live or retired block touches it
 //	idle      = idle pages
 //	Committed = (busy + idle pages) × PageSize
 //	InUse ≤ Peak, and InUse ≤ Committed ≤ PeakCommitted
@@ -43,6 +49,9 @@
 // the linker allows such a chain of calls only 800 bytes, which a build for a
 // debugger exceeds. Signal handlers are not misled: C code uses the register
 // freely, so they find the goroutine through thread-local storage.
+//
+// A device's pager does need the runtime. So the core defers the few requests
+// that would call it, and the caller sends those again from a goroutine.
 //
 // TestCoreIsFreestanding disassembles the core and enforces all this. The
 // caller serialises all calls on one Heap.

@@ -33,6 +33,7 @@ const (
 	NotLive            // the address is in the heap, but no live block starts there
 	Foreign            // the address is not in the heap
 	Overrun            // the block is freed, but its padding had been written
+	Deferred           // nothing was done; send the request to EnterWithRuntime
 
 	// Outcome masks the chores off a Status.
 	Outcome Status = 0xFF
@@ -49,6 +50,9 @@ const (
 // Enter is the only way into a heap, whichever door the caller came through.
 // Meter, which may be nil, says on whose behalf.
 func Enter(h *Heap, op Op, arg uintptr, meter *Meter) (value uintptr, status Status) {
+	if h.config.Deferring && (h.closed || op == OpTrim || op == OpTick || op == OpClose) {
+		return 0, Deferred
+	}
 	if op == OpFree {
 		return 0, h.free(arg, meter)
 	}
@@ -57,7 +61,7 @@ func Enter(h *Heap, op Op, arg uintptr, meter *Meter) (value uintptr, status Sta
 	}
 	switch op {
 	case OpTrim:
-		return h.release(h.idle) * pageSize, TrimMalloc
+		return h.trim() * pageSize, TrimMalloc
 	case OpTick:
 		return h.tick()
 	case OpStats:
@@ -72,4 +76,13 @@ func Enter(h *Heap, op Op, arg uintptr, meter *Meter) (value uintptr, status Sta
 		h.drain()
 	}
 	return 0, OK
+}
+
+// EnterWithRuntime is Enter for a goroutine. It defers nothing.
+func EnterWithRuntime(h *Heap, op Op, arg uintptr, meter *Meter) (value uintptr, status Status) {
+	deferring := h.config.Deferring
+	h.config.Deferring = false
+	value, status = Enter(h, op, arg, meter)
+	h.config.Deferring = deferring
+	return value, status
 }

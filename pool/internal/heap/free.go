@@ -7,45 +7,33 @@ func (h *Heap) free(addr uintptr, meter *Meter) Status {
 		return OK
 	}
 	var (
-		zone, size uintptr
-		tag        tlsf.Tag
-		free       tlsf.Ref
+		zone  uintptr
+		block tlsf.Ref
 	)
 	for ; ; zone++ {
 		if zone == zones {
 			return h.badFree(addr)
 		}
-		if size, tag, free = h.zone(zone).Free(addr); free != 0 {
+		if block = h.zone(zone).Retire(addr); block != 0 {
 			break
 		}
 	}
+	b := block.Get()
+	if meter != nil {
+		meter.Held -= int64(b.Size)
+	}
 
 	status := StartTicks
-	if tag.Guarded != 0 {
-		if !intact(addr+tag.Guarded, addr+size) {
-			h.stats.Overruns++
-			status |= Overrun
-		}
-		fill(addr, size, freedPoison)
+	if b.Tag.Guarded != 0 && !intact(addr+b.Tag.Guarded, addr+b.Size) {
+		h.stats.Overruns++
+		status |= Overrun
 	}
-	r := regionRef(free.Get().Owner).get()
-	if first, end := r.ownPages(addr, size, free.Get()); first < end {
-		h.vacate(r, first, end)
-	}
-
-	var weight uint64
-	if zone == weightZone {
-		weight = uint64(size)
-	}
-	h.stats.Frees++
-	h.stats.InUse -= uint64(size)
-	h.stats.Weights -= weight
-	if account := AccountRef(tag.Account); account != 0 {
-		account.get().InUse -= uint64(size)
-		account.get().Weights -= weight
-	}
-	if meter != nil {
-		meter.Held -= int64(size)
+	if account := AccountRef(b.Tag.Account); zone == weightZone && account != 0 && account.get().Suspended != 0 {
+		h.park(account.get(), block)
+	} else if h.discharge(zone, b); h.config.Fencer != nil {
+		h.unfenced.Push(block)
+	} else {
+		h.recycle(block)
 	}
 	if h.closed {
 		h.drain()
@@ -53,12 +41,51 @@ func (h *Heap) free(addr uintptr, meter *Meter) Status {
 	return status
 }
 
+// discharge takes a retired block out of the statistics.
+func (h *Heap) discharge(zone uintptr, b *tlsf.Range) {
+	size, weight := uint64(b.Size), uint64(0)
+	if zone == weightZone {
+		weight = size
+	}
+	h.stats.Frees++
+	h.stats.InUse -= size
+	h.stats.Weights -= weight
+	if account := AccountRef(b.Tag.Account); account != 0 {
+		account.get().InUse -= size
+		account.get().Weights -= weight
+	}
+}
+
+// recycle lets the addresses and pages of a retired block be used again.
+func (h *Heap) recycle(block tlsf.Ref) {
+	b := block.Get()
+	addr, size, r := b.Addr, b.Size, regionRef(b.Owner).get()
+	if b.Tag.Guarded != 0 {
+		fill(addr, size, freedPoison)
+	}
+	free := h.zone(r.zone).Merge(block)
+	if first, end := r.ownPages(addr, size, free.Get()); first < end {
+		h.vacate(r, first, end)
+	}
+}
+
+// fence waits for the device and recycles the blocks that it might have been
+// using. It reports whether there were any. If the wait fails they stay as they
+// are, since the work may still run.
+func (h *Heap) fence() bool {
+	if h.unfenced.Empty() || h.config.Fencer.Fence() != nil {
+		return false
+	}
+	for !h.unfenced.Empty() {
+		h.recycle(h.unfenced.Pop())
+	}
+	return true
+}
+
 func (h *Heap) badFree(addr uintptr) Status {
 	h.stats.BadFrees++
-	for ref := h.regions; ref != 0; ref = ref.get().next {
-		if addr-ref.get().base < ref.get().size {
-			return NotLive
-		}
+	if h.regionOf(addr) != 0 {
+		return NotLive
 	}
 	return Foreign
 }

@@ -34,6 +34,11 @@ type Config struct {
 	// Slabs says that Pager.Reserve returns backed memory, and that only it and
 	// Unreserve may be called.
 	Slabs bool
+	// Fencer, if not nil, must be waited on between a block's free and its reuse.
+	Fencer provider.Fencer
+	// Deferring says that Pager and Fencer need the Go runtime, which a caller of
+	// Enter may lack. A request that would call them then ends as Deferred.
+	Deferring bool
 }
 
 // Settings are what may change while a heap is in use.
@@ -49,7 +54,7 @@ type Settings struct {
 type Stats struct {
 	InUse, Peak, Weights, Committed, PeakCommitted, Largest uint64
 	Allocs, Reserves, Frees, Failures, BadFrees, Overruns   uint64
-	PagesTaken, PagesMoved, PagesReturned                   uint64
+	PagesTaken, PagesMoved, PagesReturned, Suspended        uint64
 }
 
 // A Heap is one device's pool of memory.
@@ -64,12 +69,14 @@ type Heap struct {
 	touched uintptr // pages that have been in use, summed over regions
 	timer   timer
 
+	unfenced tlsf.List // blocks that are freed, but that the device may still use
+
 	zones [zones]tlsf.Heap
 }
 
 // New returns an empty heap outside the Go heap. It is never unmapped, so that
-// a late call finds it closed. The collector does not see config.Pager there:
-// the caller keeps it alive.
+// a late call finds it closed. The collector does not see config there: the
+// caller keeps its interfaces alive.
 func New(config Config, settings Settings) (*Heap, error) {
 	addr, errno := vm.Map(unsafe.Sizeof(Heap{}))
 	if errno != 0 {

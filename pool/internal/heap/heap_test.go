@@ -130,7 +130,7 @@ func TestHeapMatchesModel(t *testing.T) {
 				"": func(t *rapid.T) {
 					mostBusy = max(mostBusy, check(t, h, pager, live))
 					s := h.stats
-					require.Equal(t, Account{s.InUse, s.Peak, s.Weights, s.Allocs, math.MaxUint64}, *meter.Account.get())
+					require.Equal(t, Account{InUse: s.InUse, Peak: s.Peak, Weights: s.Weights, Allocs: s.Allocs, Limit: math.MaxUint64}, *meter.Account.get())
 					if device.hostile {
 						pager.failIn = rapid.IntRange(-10, 5).Draw(t, "failIn")
 					} else if device.moveSpan == anywhere {

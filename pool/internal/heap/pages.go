@@ -6,6 +6,7 @@ const (
 	absent pageState = iota
 	busy
 	idle
+	away
 )
 
 // Until the heap holds this much, small blocks get sparse pages: a tiny model
@@ -32,6 +33,8 @@ func (h *Heap) vacate(r *region, first, end uintptr) {
 		if state := r.state(page); *state == busy {
 			*state = idle
 			h.idle++
+		} else if *state == away {
+			*state = absent
 		}
 	}
 	r.idleEnd = max(r.idleEnd, end)
@@ -45,6 +48,9 @@ func (h *Heap) lessIdle(pages uintptr) {
 // back makes the absent pages of a new block busy: with idle pages while they
 // last, then with new ones.
 func (h *Heap) back(r *region, page, end uintptr, q *request) Status {
+	if h.config.Deferring {
+		return Deferred
+	}
 	sparse := q.size < pageSize/2 && h.stats.Committed < sparseBelow
 	for page < end {
 		if *r.state(page) != absent || h.moveTo(r, page) {
@@ -119,11 +125,15 @@ func (h *Heap) took(r *region, first, end uintptr) {
 	s.PeakCommitted = max(s.PeakCommitted, s.Committed)
 }
 
-// returned records idle pages that went back to the system.
-func (h *Heap) returned(r *region, pages uintptr) {
-	r.backed -= pages
+// returnedIdle records idle pages that went back to the system.
+func (h *Heap) returnedIdle(r *region, pages uintptr) {
 	h.idle -= pages
 	h.timer.lowWater -= min(h.timer.lowWater, pages)
+	h.returned(r, pages)
+}
+
+func (h *Heap) returned(r *region, pages uintptr) {
+	r.backed -= pages
 	h.stats.PagesReturned += uint64(pages)
 	h.stats.Committed -= uint64(pages) * pageSize
 }

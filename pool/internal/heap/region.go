@@ -32,6 +32,15 @@ func (r *region) state(page uintptr) *pageState {
 
 func (r *region) addr(page uintptr) provider.Addr { return provider.Addr(r.base + page*pageSize) }
 
+// regionOf returns the region that holds addr, or zero.
+func (h *Heap) regionOf(addr uintptr) regionRef {
+	ref := h.regions
+	for ref != 0 && addr-ref.get().base >= ref.get().size {
+		ref = ref.get().next
+	}
+	return ref
+}
+
 // ownPages returns the pages that a block shares with no other. Free is the
 // range that contains the block when it is free; since free ranges are never
 // adjacent, a page has no other block exactly when it lies wholly inside that.
@@ -90,7 +99,7 @@ func (h *Heap) dropRegion(link *regionRef) bool {
 	if h.config.Pager.Unreserve(r.addr(0), uint64(r.size)) != nil {
 		return false
 	}
-	h.returned(r, r.backed)
+	h.returnedIdle(r, r.backed)
 	h.touched -= r.touched
 	h.zone(r.zone).RemoveSpan(r.span)
 	*link = r.next

@@ -21,6 +21,7 @@ type timer struct {
 // of recent work, and is returned between one and two windows after its last
 // use. Ticks stop after a window in which nothing was freed.
 func (h *Heap) tick() (wait uintptr, chores Status) {
+	h.fence()
 	t := &h.timer
 	quota := t.lowWater
 	if !h.config.Slabs {
@@ -45,6 +46,12 @@ func (h *Heap) tick() (wait uintptr, chores Status) {
 	return uintptr(h.settings.Window), chores
 }
 
+// trim returns all the memory that it can, and the number of pages.
+func (h *Heap) trim() uintptr {
+	h.fence()
+	return h.release(h.idle)
+}
+
 // release returns up to quota idle pages to the system, and any region that
 // this leaves with nothing. It returns the number of pages.
 func (h *Heap) release(quota uintptr) uintptr {
@@ -59,7 +66,7 @@ func (h *Heap) release(quota uintptr) uintptr {
 			}
 		} else {
 			h.decommit(r, left)
-			if r.backed == 0 && h.dropRegion(link) {
+			if r.backed == 0 && r.span.Empty() && h.dropRegion(link) {
 				continue
 			}
 		}
@@ -81,7 +88,7 @@ func (h *Heap) decommit(r *region, quota uintptr) {
 		for page := first; page < end; page++ {
 			*r.state(page) = absent
 		}
-		h.returned(r, end-first)
+		h.returnedIdle(r, end-first)
 		quota -= end - first
 	}
 }
@@ -89,7 +96,7 @@ func (h *Heap) decommit(r *region, quota uintptr) {
 // drain returns all that a closed heap can, and its bookkeeping with the last
 // region.
 func (h *Heap) drain() {
-	if h.release(h.idle); h.regions == 0 {
+	if h.trim(); h.regions == 0 {
 		for zone := range uintptr(zones) {
 			h.zone(zone).Dispose()
 		}
