@@ -32,6 +32,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newInstallCommand(),
+		newRunCommand(),
 	)
 	return root
 }

@@ -24,7 +24,8 @@ const module = "github.com/ortshim/go-ortshim"
 // pattern that matches it or a folder above it. It may import from lower
 // layers, and from its own folder's tree.
 var layers = [][]string{
-	{"cmd", "examples", "python", "bench"},
+	{"cmd", "examples", "python", "bench", "conformance"},
+	{"internal/feed"},
 	{"cabi"},
 	{"metrics"},
 	{"ortshim"},
