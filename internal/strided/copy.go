@@ -10,7 +10,7 @@ func Move(dst, src []byte) {
 	case abs(gap) < len(src):
 		copy(dst, src)
 	case len(src) < parallelSize:
-		copyRun(dst, src)
+		copyRun(dst, src, false)
 	default:
 		(&Plan{Width: len(src)}).Copy(dst, src)
 	}
@@ -23,7 +23,7 @@ func (p *Plan) Copy(dst, src []byte) {
 	_, _, _, _ = dst[to.Start], dst[to.End-1], src[from.Start], src[from.End-1]
 	d, s := unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(src))
 	if p.Size() < parallelSize {
-		p.copySerial(d, s)
+		p.copySerial(d, s, false)
 	} else {
 		p.copyParallel(d, s)
 	}
@@ -32,8 +32,8 @@ func (p *Plan) Copy(dst, src []byte) {
 // copySerial copies one plane of two axes at a time. The inner axis is the one
 // along which the destination moves least. If the source moves less along
 // another, the plane is a transpose between the two.
-func (p *Plan) copySerial(dst, src unsafe.Pointer) {
-	pl := plane{width: p.Width, outer: Axis{N: 1}, inner: Axis{N: 1}}
+func (p *Plan) copySerial(dst, src unsafe.Pointer, stream bool) {
+	pl := plane{width: p.Width, stream: stream, outer: Axis{N: 1}, inner: Axis{N: 1}}
 	if p.Rank > 0 {
 		pl.inner = p.Axes[p.Rank-1]
 	}

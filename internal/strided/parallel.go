@@ -11,6 +11,8 @@ const (
 	// parallelSize is the size in bytes from which a copy repays waking other
 	// threads, which can take tens of microseconds.
 	parallelSize = 8 << 20
+	// streamSize is about the size from which a copy overflows the last cache.
+	streamSize = 16 << 20
 	// maxThreads is about as many as it takes to saturate a memory bus.
 	maxThreads = 8
 	// A thread that starts late or runs slowly just takes fewer parts.
@@ -23,6 +25,7 @@ const (
 type job struct {
 	plan     Plan
 	dst, src unsafe.Pointer
+	stream   bool
 	axis     int // plan.Rank stands for the run itself
 	parts    int
 
@@ -40,12 +43,13 @@ var (
 
 func (p *Plan) copyParallel(dst, src unsafe.Pointer) {
 	threads := min(runtime.GOMAXPROCS(0), maxThreads, 4*p.Size()/parallelSize)
+	stream := p.Size() >= streamSize
 	if threads == 1 {
-		p.copySerial(dst, src)
+		p.copySerial(dst, src, stream)
 		return
 	}
 	j := jobs.Get().(*job)
-	j.plan, j.dst, j.src = *p, dst, src
+	j.plan, j.dst, j.src, j.stream = *p, dst, src, stream
 	j.axis, j.parts = p.cut(threads * partsPerThread)
 	j.claimed.Store(0)
 	j.pending.Add(j.parts)
@@ -102,7 +106,7 @@ func (j *job) work() {
 		}
 		start, end := j.boundary(i, *length), j.boundary(i+1, *length)
 		part.Dst, part.Src, *length = part.Dst+start*step.Dst, part.Src+start*step.Src, end-start
-		part.copySerial(j.dst, j.src)
+		part.copySerial(j.dst, j.src, j.stream)
 		j.pending.Done()
 	}
 }

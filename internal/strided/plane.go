@@ -16,6 +16,7 @@ const (
 type plane struct {
 	outer, inner Axis
 	width        int
+	stream       bool // it is part of a copy too large for the cache
 }
 
 // crossedBy reports whether following a would use the parts of the source's
@@ -79,7 +80,7 @@ func (p *plane) loop(dst, src unsafe.Pointer) {
 		case 16:
 			line[[16]byte](to, from, inner)
 		default:
-			wideLine(to, from, inner, p.width)
+			p.wideLine(to, from, inner)
 		}
 	}
 }
@@ -104,11 +105,11 @@ func line[T any](dst, src unsafe.Pointer, a Axis) {
 	}
 }
 
-// wideLine copies width bytes at each step of a.
-func wideLine(dst, src unsafe.Pointer, a Axis, width int) {
+// wideLine copies a run at each step of a.
+func (p *plane) wideLine(dst, src unsafe.Pointer, a Axis) {
 	for i := range a.N {
 		to, from := (*byte)(unsafe.Add(dst, i*a.Dst)), (*byte)(unsafe.Add(src, i*a.Src))
-		copyRun(unsafe.Slice(to, width), unsafe.Slice(from, width))
+		copyRun(unsafe.Slice(to, p.width), unsafe.Slice(from, p.width), p.stream)
 	}
 }
 

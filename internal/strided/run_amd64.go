@@ -4,16 +4,20 @@ package strided
 
 import "golang.org/x/sys/cpu"
 
-// From 2 KiB on, Go's copy is REP MOVSB. On AMD's processors a vector loop is
-// about half as fast again, until the run outgrows the last-level cache.
-const minVectorRun, maxVectorRun = 2 << 10, 8 << 20
+const (
+	minVectorRun = 2 << 10
+	minStreamRun = 64 << 10 // long enough to pay for the fence at its end
+)
 
+// On AMD's processors Go's copy moves 32 bytes at a time, and judges by the one
+// run whether to bypass the cache. On Intel's it uses REP MOVSB, and is kept.
 var vectorRuns = cpu.X86.HasAVX512F && madeByAMD()
 
-// copyRun copies between slices of one length that do not overlap.
-func copyRun(dst, src []byte) {
-	if vectorRuns && len(src) >= minVectorRun && len(src) < maxVectorRun {
-		copyVectors(dst, src)
+// copyRun copies between slices of one length that do not overlap. Stream says
+// that the whole copy will not fit in the cache.
+func copyRun(dst, src []byte, stream bool) {
+	if vectorRuns && len(src) >= minVectorRun {
+		copyVectors(dst, src, stream && len(src) >= minStreamRun)
 	} else {
 		copy(dst, src)
 	}
@@ -24,4 +28,4 @@ func madeByAMD() bool
 // copyVectors is copyRun for at least 256 bytes.
 //
 //go:noescape
-func copyVectors(dst, src []byte)
+func copyVectors(dst, src []byte, stream bool)

@@ -12,18 +12,28 @@ TEXT ·madeByAMD(SB), NOSPLIT, $0-1
 
 // MOVE copies the 256 bytes at an offset. Registers from Z16 on need no
 // VZEROUPPER.
-#define MOVE(offset) \
+#define MOVE(STORE, offset) \
 	VMOVDQU64 (SI)(offset*1), Z16    \
 	VMOVDQU64 64(SI)(offset*1), Z17  \
 	VMOVDQU64 128(SI)(offset*1), Z18 \
 	VMOVDQU64 192(SI)(offset*1), Z19 \
-	VMOVDQU64 Z16, (DI)(offset*1)    \
-	VMOVDQU64 Z17, 64(DI)(offset*1)  \
-	VMOVDQU64 Z18, 128(DI)(offset*1) \
-	VMOVDQU64 Z19, 192(DI)(offset*1)
+	STORE     Z16, (DI)(offset*1)    \
+	STORE     Z17, 64(DI)(offset*1)  \
+	STORE     Z18, 128(DI)(offset*1) \
+	STORE     Z19, 192(DI)(offset*1)
 
-// func copyVectors(dst, src []byte)
-TEXT ·copyVectors(SB), NOSPLIT, $0-48
+// UNTIL_LAST moves from offset AX on, until it reaches DX.
+#define UNTIL_LAST(STORE, loop, test) \
+	JMP  test       \
+loop:               \
+	MOVE(STORE, AX) \
+	ADDQ $256, AX   \
+test:               \
+	CMPQ AX, DX     \
+	JLT  loop
+
+// func copyVectors(dst, src []byte, stream bool)
+TEXT ·copyVectors(SB), NOSPLIT, $0-49
 	MOVQ dst_base+0(FP), DI
 	MOVQ src_base+24(FP), SI
 	MOVQ src_len+32(FP), DX
@@ -35,14 +45,14 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-48
 	MOVQ      DI, AX
 	NEGQ      AX
 	ANDQ      $63, AX
-	JMP       test
+	CMPB      stream+48(FP), $0
+	JNE       streaming
+	UNTIL_LAST(VMOVDQU64, cachedLoop, cachedTest)
+	MOVE(VMOVDQU64, DX)
+	RET
 
-loop:
-	MOVE(AX)
-	ADDQ $256, AX
-
-test:
-	CMPQ AX, DX
-	JLT  loop
-	MOVE(DX)
+streaming:
+	UNTIL_LAST(VMOVNTDQ, streamLoop, streamTest)
+	SFENCE
+	MOVE(VMOVDQU64, DX)
 	RET

@@ -181,6 +181,7 @@ func largePlans() map[string]Plan {
 	}
 	return map[string]Plan{
 		"one run":      plan(n),
+		"streamed":     plan(100_001, Axis{1 + streamSize/100_000, 100_003, 100_001}),
 		"two runs":     plan(n/2, Axis{2, n, -n}),
 		"rows":         plan(1000, Axis{n / 1000, 1024, 1000}),
 		"transpose":    plan(4, Axis{1401, 1603 * 4, 4}, Axis{1603, 4, 1401 * 4}),

@@ -8,4 +8,4 @@ import "unsafe"
 
 func (plane) transpose(_, _ unsafe.Pointer) bool { return false }
 
-func copyRun(dst, src []byte) { copy(dst, src) }
+func copyRun(dst, src []byte, _ bool) { copy(dst, src) }
