@@ -41,6 +41,9 @@ type Library struct {
 	throw uintptr           // see thrower
 	loop  *C.ortshim_frames // see LearnLoops
 
+	learn    sync.Once
+	learnErr error
+
 	mu         sync.Mutex
 	infos      map[memoryinfo.Info]*C.OrtMemoryInfo
 	allocators map[*pool.Pool]*C.OrtAllocator
