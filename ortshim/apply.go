@@ -6,26 +6,35 @@ import (
 	"reflect"
 
 	ort "github.com/yalue/onnxruntime_go"
+
+	"github.com/ortshim/go-ortshim/memoryinfo"
 )
 
 // Apply makes every session later created with options allocate from the pool.
+// With [OnDevice], they also run on that device; no other Option applies.
 //
-// It also turns off ORT's memory pattern, which asks for one block large
-// enough for a whole run and so defeats reuse within it.
-func (rt *Runtime) Apply(options *ort.SessionOptions) error {
-	if err := rt.apply(options); err != nil {
+// Apply turns off ORT's memory pattern, which asks for one block large enough
+// for a whole run and so defeats reuse within it.
+func (rt *Runtime) Apply(options *ort.SessionOptions, device ...Option) error {
+	if err := rt.apply(options, loadSettings{}.with(device)); err != nil {
 		return fmt.Errorf("ortshim: apply to session options: %w", err)
 	}
 	return nil
 }
 
-func (rt *Runtime) apply(options *ort.SessionOptions) error {
-	// Yalue would pass the null pointer inside such options on to ORT.
-	if options == nil || reflect.ValueOf(*options).IsZero() {
+func (rt *Runtime) apply(options *ort.SessionOptions, settings loadSettings) error {
+	switch {
+	case options == nil || reflect.ValueOf(*options).IsZero(): // yalue would hand ORT a null pointer
 		return errors.New("they are nil or destroyed; use NewSessionOptions")
-	}
-	if !ort.IsInitialized() {
+	case !ort.IsInitialized():
 		return ort.NotInitializedError
+	case settings != loadSettings{device: settings.device}:
+		return errors.New("only OnDevice applies here; give a name or a limit to NewGuard")
+	}
+	if settings.device != memoryinfo.Host {
+		if err := rt.applyDevice(options, settings.device); err != nil {
+			return err
+		}
 	}
 	entries, err := rt.ConfigEntries()
 	if err != nil {
@@ -39,10 +48,25 @@ func (rt *Runtime) apply(options *ort.SessionOptions) error {
 	return options.SetMemPattern(false)
 }
 
+func (rt *Runtime) applyDevice(options *ort.SessionOptions, info memoryinfo.Info) error {
+	native, err := rt.nativeOptions(options)
+	if err != nil {
+		return err
+	}
+	device, err := rt.device(info)
+	if err != nil {
+		return err
+	}
+	return rt.attach(native, device)
+}
+
 // ConfigEntries is [Runtime.Apply] for other bindings in the process, such as
 // Microsoft's. Call it once the binding has loaded ORT, add the entries to the
 // session's options, and turn their memory pattern off.
 func (rt *Runtime) ConfigEntries() (map[string]string, error) {
+	rt.host.RefreshLimit()
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
 	// Since Install, another ORT may have been loaded or our allocator displaced.
 	if err := rt.share(); err != nil {
 		return nil, err

@@ -2,13 +2,21 @@ package ortshim
 
 import (
 	"fmt"
+	"log/slog"
+	"maps"
+	"math"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/ortshim/go-ortshim/internal/bytesize"
+	"github.com/ortshim/go-ortshim/internal/cgroup"
+	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
 )
+
+// NoLimit as [Config.Limit] ignores the process's cgroup.
+const NoLimit = math.MaxInt64
 
 // Config holds the settings for [Install]. The zero value suits most programs.
 type Config struct {
@@ -22,8 +30,11 @@ type Config struct {
 	Library string
 
 	// Limit is the most bytes of host memory that the pool may hold. Zero means
-	// $ORTSHIM_LIMIT, such as "2GiB", or else no limit.
+	// $ORTSHIM_LIMIT, such as "2GiB" or "none". Without that, a process in a
+	// memory cgroup gets what the cgroup has to spare, and any other no limit.
 	Limit int64
+	// DeviceLimits is Limit for other kinds of memory, which by default have none.
+	DeviceLimits map[memoryinfo.Info]int64
 
 	// IdleWindow is how long memory must go unused before it returns to the
 	// system, which happens within two windows. Zero means three seconds.
@@ -34,16 +45,43 @@ type Config struct {
 	Poison bool
 }
 
-func (c Config) poolSettings() (pool.Settings, error) {
-	limit := c.Limit
-	if limit < 0 {
-		return pool.Settings{}, fmt.Errorf("negative Config.Limit %d", limit)
-	}
-	if text := os.Getenv("ORTSHIM_LIMIT"); limit == 0 && strings.TrimSpace(text) != "" {
-		var err error
-		if limit, err = bytesize.Parse(text); err != nil {
-			return pool.Settings{}, fmt.Errorf("ORTSHIM_LIMIT: %w", err)
+// resolved checks a Config, and fills it in from the environment.
+func (c Config) resolved() (_ Config, err error) {
+	text := strings.TrimSpace(os.Getenv("ORTSHIM_LIMIT"))
+	switch {
+	case c.Limit < 0:
+		return c, fmt.Errorf("negative Config.Limit %d; use NoLimit for none", c.Limit)
+	case c.IdleWindow < 0:
+		return c, fmt.Errorf("negative Config.IdleWindow %s", c.IdleWindow)
+	case c.Limit != 0 || text == "":
+	case strings.EqualFold(text, "none"):
+		c.Limit = NoLimit
+	default:
+		if c.Limit, err = bytesize.Parse(text); err != nil {
+			return c, fmt.Errorf("ORTSHIM_LIMIT: %w", err)
 		}
 	}
-	return pool.Settings{Limit: uint64(limit), IdleWindow: c.IdleWindow, Poison: c.Poison}, nil
+	c.DeviceLimits = maps.Clone(c.DeviceLimits)
+	for info, limit := range c.DeviceLimits {
+		if limit < 0 || info == memoryinfo.Host {
+			return c, fmt.Errorf("bad Config.DeviceLimits entry %s: %d; want a size for memory other than the host's", info, limit)
+		}
+	}
+	return c, nil
+}
+
+func (c Config) settingsFor(p *pool.Pool) pool.Settings {
+	info := p.Provider().Info()
+	settings, limit := pool.Settings{IdleWindow: c.IdleWindow}, c.DeviceLimits[info]
+	if info == memoryinfo.Host {
+		settings.Poison, settings.Headroom, limit = c.Poison, true, c.Limit
+		if groups := cgroup.Find("/"); limit == 0 && len(groups) > 0 {
+			slog.Debug("ortshim: the limit follows a cgroup", "cgroup", groups[0].Dir)
+			settings.Follow = func() uint64 { return cgroup.Share(groups, p.Stats().Committed) }
+		}
+	}
+	if limit != NoLimit {
+		settings.Limit = uint64(limit)
+	}
+	return settings
 }

@@ -2,11 +2,14 @@ package ortshim
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"unsafe"
 
+	"github.com/ortshim/go-ortshim/internal/bytesize"
 	"github.com/ortshim/go-ortshim/internal/ortapi"
 )
 
@@ -21,7 +24,7 @@ func (rt *Runtime) Load(path string, options ...Option) (*Session, error) {
 	case info.IsDir():
 		err = errors.New("it is a folder; name the .onnx file in it")
 	default:
-		s, err = rt.load(ortapi.Model{Path: path}, loadSettings{name: filepath.Base(path)}, options)
+		s, err = rt.load(ortapi.Model{Path: path}, info.Size(), loadSettings{name: filepath.Base(path)}.with(options))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("ortshim: load %q: %w", path, err)
@@ -34,26 +37,57 @@ func (rt *Runtime) LoadBytes(model []byte, options ...Option) (*Session, error) 
 	if len(model) == 0 {
 		return nil, errors.New("ortshim: load a model from no bytes")
 	}
-	s, err := rt.load(ortapi.Model{Bytes: model}, loadSettings{}, options)
+	s, err := rt.load(ortapi.Model{Bytes: model}, int64(len(model)), loadSettings{}.with(options))
 	if err != nil {
 		return nil, fmt.Errorf("ortshim: load a model of %d bytes: %w", len(model), err)
 	}
 	return s, nil
 }
 
-func (rt *Runtime) load(model ortapi.Model, settings loadSettings, options []Option) (*Session, error) {
-	for _, option := range options {
-		option(&settings)
-	}
+func (rt *Runtime) load(model ortapi.Model, size int64, settings loadSettings) (*Session, error) {
 	config, err := rt.sessionConfig(settings)
 	if err != nil {
 		return nil, err
 	}
-	native, err := rt.lib.NewSession(model, config)
+	device, err := rt.device(settings.device)
 	if err != nil {
 		return nil, err
 	}
-	return newSession(rt, native, cmp.Or(settings.name, native.Metadata.Graph)), nil
+	config.Finish = func(options unsafe.Pointer) error { return rt.attach(options, device) }
+	l, err := rt.newLedger(settings, device)
+	if err != nil {
+		return nil, err
+	}
+	native, err := l.load(size, func() (*ortapi.Session, error) { return rt.lib.NewSession(model, config) })
+	if err != nil {
+		l.close()
+		return nil, err
+	}
+	l.rename(cmp.Or(settings.name, native.Metadata.Graph))
+	return newSession(l, native, device), nil
+}
+
+// load creates a session from a model of the given size, under admission.
+func (l *ledger) load(size int64, create func() (*ortapi.Session, error)) (native *ortapi.Session, err error) {
+	// ORT reads the model into the C heap, where only the kernel could stop it.
+	host := l.rt.host
+	if settings := host.Settings(); settings.Follow != nil && uint64(size)+host.Stats().InUse > settings.Limit {
+		return nil, fmt.Errorf("%w: a model of %s is %w of %s that the cgroup leaves",
+			ErrOutOfMemory, bytesize.Format(uint64(size)), ErrOverLimit, bytesize.Format(settings.Limit))
+	}
+	p, err := l.newPass()
+	if err != nil {
+		return nil, err
+	}
+	defer p.close()
+	defer host.RefreshLimit()
+	err = p.do(context.Background(), demand{bytes: size, load: true}, func() error {
+		return p.scope.Do(func() (err error) {
+			native, err = create()
+			return err
+		})
+	})
+	return native, err
 }
 
 // maxThreads is far above any machine's cores. ORT aborts the process if the

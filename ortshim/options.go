@@ -1,6 +1,10 @@
 package ortshim
 
-import ort "github.com/yalue/onnxruntime_go"
+import (
+	ort "github.com/yalue/onnxruntime_go"
+
+	"github.com/ortshim/go-ortshim/memoryinfo"
+)
 
 // An Option configures [Runtime.Load].
 type Option func(*loadSettings)
@@ -10,7 +14,26 @@ type loadSettings struct {
 	base         *ort.SessionOptions
 	threads      int
 	defaultArena bool
+	limit        int64
+	device       memoryinfo.Info
 }
+
+func (s loadSettings) with(options []Option) loadSettings {
+	for _, option := range options {
+		option(&s)
+	}
+	return s
+}
+
+// OnDevice runs the session on a device, such as the one that
+// memoryinfo.Parse("cuda:0") names, with its memory from that device's pools. If
+// the device cannot be used, that is an error.
+func OnDevice(info memoryinfo.Info) Option { return func(s *loadSettings) { s.device = info } }
+
+// WithLimit sets the most bytes that the session may hold on its device: its
+// weights, its runs, and the outputs that are still open. Zero is no limit but
+// the device's.
+func WithLimit(bytes int64) Option { return func(s *loadSettings) { s.limit = bytes } }
 
 // WithName names the session in errors and statistics. The default is the name
 // of the model's file, or else of its graph.

@@ -22,12 +22,13 @@ type Outputs = tensor.Set
 // An Error is a failure that ORT itself reported, with its OrtErrorCode.
 type Error = ortapi.Error
 
-var errSessionClosed = fmt.Errorf("the session is %w", tensor.ErrClosed)
-
 // Run runs the model. ORT reads the inputs where they are, so they must not be
 // written until it returns; closing them meanwhile is safe. The outputs are the
 // pool's own memory, shared with no input or weight, and are the caller's to
 // close.
+//
+// Under a limit, the run first waits until it is expected to fit, and fails with
+// [ErrOverLimit] only if it cannot fit by itself.
 //
 // If ctx ends, the run stops at its next operator and the error wraps ctx.Err.
 // A run that fails keeps no memory.
@@ -57,9 +58,9 @@ func (s *Session) run(ctx context.Context, in Inputs, out Outputs, settings *run
 	if s == nil {
 		return fmt.Errorf("ortshim: run a nil session: %w", tensor.ErrClosed)
 	}
-	r, err := s.acquire()
+	r, err := s.runners.borrow()
 	if err == nil {
-		defer s.release(r)
+		defer s.runners.giveBack(r)
 		err = r.attempt(ctx, in, out, settings)
 	}
 	if err != nil && errors.Is(err, errMisdeclared) {

@@ -18,6 +18,7 @@ type runner struct {
 	s    *Session
 	lib  *ortapi.Library
 	call *ortapi.Call
+	pass *pass
 	stop canceller
 
 	inputs, outputs []wrapper // by port
@@ -49,12 +50,17 @@ func (a span) overlaps(b span) bool {
 func sameSide(a, b memoryinfo.Info) bool { return a == b || a.HostAccessible() && b.HostAccessible() }
 
 func newRunner(s *Session) (*runner, error) {
-	call, err := s.native.NewCall()
+	pass, err := s.ledger.newPass()
 	if err != nil {
 		return nil, err
 	}
+	call, err := s.native.NewCall(pass.scope)
+	if err != nil {
+		pass.close()
+		return nil, err
+	}
 	return &runner{
-		s: s, lib: s.rt.lib, call: call, stop: canceller{call: call},
+		s: s, lib: s.rt.lib, call: call, pass: pass, stop: canceller{call: call},
 		inputs: make([]wrapper, len(s.inputs)), outputs: make([]wrapper, len(s.outputs)),
 	}, nil
 }
@@ -75,10 +81,14 @@ func (r *runner) attempt(ctx context.Context, in Inputs, out Outputs, settings *
 	if err := r.feed(in); err != nil {
 		return err
 	}
+	var inputs demand
+	for i := range r.holds {
+		inputs.bytes += int64(r.holds[i].end - r.holds[i].start)
+	}
 	if err := r.aim(in, out, settings); err != nil {
 		return err
 	}
-	if err := r.call.Run(); err != nil {
+	if err := r.pass.do(ctx, inputs, r.call.Run); err != nil {
 		r.stop.reset()
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -136,4 +146,5 @@ func (r *runner) destroy() {
 		r.lib.Release(w.value)
 	}
 	r.call.Release()
+	r.pass.close()
 }

@@ -2,10 +2,13 @@ package ortshim
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
+	"github.com/ortshim/go-ortshim/tensor"
 )
 
 // A Runtime is ORT with ortshim's allocator in place. A process has one, which
@@ -13,6 +16,15 @@ import (
 type Runtime struct {
 	lib  *ortapi.Library
 	host *pool.Pool
+
+	opening sync.Mutex // taken before mu, and held while a driver starts
+	devices map[memoryinfo.Info]tensor.Device
+
+	mu      sync.Mutex
+	config  Config
+	limited bool      // some device or session has had a limit
+	budgets []*budget // the host's first; only appended to
+	ledgers []*ledger
 }
 
 var installed struct {
@@ -30,42 +42,71 @@ var installed struct {
 func Install(config Config) (*Runtime, error) {
 	installed.Lock()
 	defer installed.Unlock()
-	rt, err := install(config)
-	if err != nil {
+	if err := install(config); err != nil {
 		return nil, fmt.Errorf("ortshim: %w", err)
-	}
-	if installed.runtime == nil {
-		installed.runtime = rt
 	}
 	return installed.runtime, nil
 }
 
-func install(config Config) (*Runtime, error) {
-	settings, err := config.poolSettings()
+func install(config Config) error {
+	config, err := config.resolved()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	rt := new(Runtime)
-	if rt.host, err = pool.Host(); err != nil {
-		return nil, err
+	host, err := pool.Host()
+	if err != nil {
+		return err
 	}
-	if rt.lib, err = findLibrary(config.Library); err != nil {
-		return nil, err
+	lib, err := findLibrary(config.Library)
+	if err != nil {
+		return err
 	}
-	if err := rt.share(); err != nil {
-		return nil, err
+	if installed.runtime == nil {
+		installed.runtime = &Runtime{
+			lib: lib, host: host, budgets: []*budget{newBudget(host)}, devices: map[memoryinfo.Info]tensor.Device{},
+		}
 	}
-	return rt, rt.host.Configure(settings)
+	return installed.runtime.reconfigure(config)
+}
+
+func (rt *Runtime) reconfigure(config Config) error {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	rt.config = config
+	for _, b := range rt.budgets {
+		if err := rt.configure(b); err != nil {
+			return err
+		}
+		rt.limited = rt.limited || b.limited.Load()
+	}
+	return rt.share()
+}
+
+// configure needs rt.mu.
+func (rt *Runtime) configure(b *budget) error { return b.configure(rt.config.settingsFor(b.pool)) }
+
+// budgetOf needs rt.mu.
+func (rt *Runtime) budgetOf(p *pool.Pool) *budget {
+	i := slices.IndexFunc(rt.budgets, func(b *budget) bool { return b.pool == p })
+	if i < 0 {
+		i, rt.budgets = len(rt.budgets), append(rt.budgets, newBudget(p))
+	}
+	return rt.budgets[i]
 }
 
 // share puts the pool in place in every copy of ORT in the process. There is
-// no telling which of them a binding uses.
+// no telling which of them a binding uses. It needs rt.mu.
 func (rt *Runtime) share() error {
 	libs, err := ortapi.Loaded()
 	if err != nil {
 		return err
 	}
 	for _, lib := range libs {
+		if rt.limited {
+			if err := lib.LearnLoops(); err != nil {
+				return err
+			}
+		}
 		if err := lib.Share(rt.host); err != nil {
 			return err
 		}
@@ -81,13 +122,3 @@ func (rt *Runtime) Version() string { return rt.lib.Version }
 
 // Door returns the way by which ORT's threads reach the host pool.
 func (rt *Runtime) Door() pool.Door { return rt.host.Door() }
-
-// Stats is a snapshot of a pool's memory.
-type Stats = pool.Stats
-
-// Stats returns the host pool's statistics.
-func (rt *Runtime) Stats() Stats { return rt.host.Stats() }
-
-// Trim returns idle memory to the system now, instead of in a few seconds. It
-// returns how many bytes the pool gave up.
-func (rt *Runtime) Trim() uint64 { return rt.host.Trim() }

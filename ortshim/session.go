@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"maps"
 	"runtime"
-	"sync"
 	"sync/atomic"
 
 	"github.com/ortshim/go-ortshim/internal/ortapi"
@@ -12,11 +11,9 @@ import (
 )
 
 // A Session is a loaded model. It is safe for concurrent use.
-//
-// Invariant: ORT's session is released exactly once, when the Session is closed
-// and no run is in progress.
 type Session struct {
 	rt     *Runtime
+	ledger *ledger
 	native *ortapi.Session
 	name   string
 	device tensor.Device // where ORT puts outputs
@@ -26,16 +23,13 @@ type Session struct {
 	writable        []bool // by output: ORT writes it into a buffer that it is given
 	misdeclared     atomic.Bool
 
-	mu     sync.Mutex
-	idle   []*runner
-	busy   int
-	closed bool
-	leak   runtime.Cleanup
+	runners lender[*runner] // a loan keeps ORT's session alive
+	leak    runtime.Cleanup
 }
 
-func newSession(rt *Runtime, native *ortapi.Session, name string) *Session {
+func newSession(l *ledger, native *ortapi.Session, device tensor.Device) *Session {
 	s := &Session{
-		rt: rt, native: native, name: name,
+		rt: l.rt, ledger: l, native: native, name: l.name, device: device,
 		inputs: copyPorts(native.Inputs), outputs: copyPorts(native.Outputs),
 		required: len(native.Inputs) - native.Defaults,
 	}
@@ -45,7 +39,8 @@ func newSession(rt *Runtime, native *ortapi.Session, name string) *Session {
 	}
 	s.leak = runtime.AddCleanup(s, func(name string) {
 		slog.Warn("ortshim: a session was never closed, so its memory is lost", "name", name)
-	}, name)
+	}, s.name)
+	s.runners.create, s.runners.destroy = func() (*runner, error) { return newRunner(s) }, s.destroy
 	return s
 }
 
@@ -80,53 +75,17 @@ func (s *Session) Metadata() Metadata {
 // progress finish as usual, and the last frees it. Outputs stay valid. Closing
 // twice does nothing.
 func (s *Session) Close() error {
-	if s == nil {
-		return nil
-	}
-	s.mu.Lock()
-	last := !s.closed && s.busy == 0
-	s.closed = true
-	s.mu.Unlock()
-	if last {
-		s.destroy()
+	if s != nil {
+		s.runners.close()
 	}
 	return nil
 }
 
-// acquire returns a runner, which keeps ORT's session alive until release.
-func (s *Session) acquire() (r *runner, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch last := len(s.idle) - 1; {
-	case s.closed:
-		return nil, errSessionClosed
-	case last >= 0:
-		r, s.idle = s.idle[last], s.idle[:last]
-	default:
-		if r, err = newRunner(s); err != nil {
-			return nil, err
-		}
-	}
-	s.busy++
-	return r, nil
-}
-
-func (s *Session) release(r *runner) {
-	s.mu.Lock()
-	s.idle = append(s.idle, r)
-	s.busy--
-	last := s.closed && s.busy == 0
-	s.mu.Unlock()
-	if last {
-		s.destroy()
-	}
-}
-
-func (s *Session) destroy() {
+func (s *Session) destroy(runners []*runner) {
 	s.leak.Stop()
-	for _, r := range s.idle {
+	for _, r := range runners {
 		r.destroy()
 	}
-	s.idle = nil
 	s.native.Release()
+	s.ledger.close()
 }

@@ -12,6 +12,7 @@ MODELS = (
     networks.unet,
     networks.encoder,
     networks.decoder,
+    networks.attention,
     cases.add,
     cases.matmul_conv,
     cases.expand,

@@ -12,6 +12,8 @@ ortshim_scope *ortshim_swap_scope(ortshim_scope *next) {
   return last;
 }
 
+int ortshim_in_scope(void) { return scope != NULL; }
+
 static inline uintptr_t meter(const ortshim_allocator *a) { return scope ? scope->meters[a->index] : 0; }
 
 static inline ortshim_pool_reply send(const ortshim_allocator *a, uintptr_t op, uintptr_t arg) {

@@ -2,6 +2,7 @@ package ortapi
 
 /*
 #include "abi_session.h"
+#include "scope.h"
 
 typedef struct {
   const char **names;
@@ -13,6 +14,7 @@ typedef struct {
   const OrtApi *api;
   OrtSession *session;
   OrtRunOptions *options;
+  ortshim_scope *scope;
   ortshim_list inputs, outputs;
 } ortshim_call;
 
@@ -20,8 +22,11 @@ typedef struct {
 // search for Go pointers, of which it has none.
 static inline OrtStatus *ortshim_run(uintptr_t address) {
   const ortshim_call *c = (const ortshim_call *)address;
-  return ortshim_Run(c->api, c->session, c->options, c->inputs.names, (const OrtValue *const *)c->inputs.values,
-                     c->inputs.count, c->outputs.names, c->outputs.count, c->outputs.values);
+  ortshim_scope *outer = ortshim_swap_scope(c->scope);
+  OrtStatus *status = ortshim_Run(c->api, c->session, c->options, c->inputs.names, (const OrtValue *const *)c->inputs.values,
+                                  c->inputs.count, c->outputs.names, c->outputs.count, c->outputs.values);
+  ortshim_swap_scope(outer);
+  return status;
 }
 */
 import "C"
@@ -35,8 +40,8 @@ type Call struct {
 	c       *C.ortshim_call
 }
 
-// NewCall returns an empty call.
-func (s *Session) NewCall() (*Call, error) {
+// NewCall returns an empty call, whose runs allocate within scope.
+func (s *Session) NewCall(scope Scope) (*Call, error) {
 	l := s.lib
 	var options *C.OrtRunOptions
 	if err := l.check(C.ortshim_CreateRunOptions(l.api, &options)); err != nil {
@@ -48,7 +53,8 @@ func (s *Session) NewCall() (*Call, error) {
 		return nil, err
 	}
 	c := &zeroed[C.ortshim_call](1)[0]
-	*c = C.ortshim_call{api: l.api, session: s.session, options: options, inputs: newList(len(s.Inputs)), outputs: newList(len(s.Outputs))}
+	*c = C.ortshim_call{api: l.api, session: s.session, options: options, scope: scope.c,
+		inputs: newList(len(s.Inputs)), outputs: newList(len(s.Outputs))}
 	return &Call{s, c}, nil
 }
 

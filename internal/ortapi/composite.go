@@ -112,7 +112,7 @@ func (l *Library) EmptySequence(item dtype.Type) (Value, error) {
 		return nil, err
 	}
 	defer s.Release()
-	call, err := s.NewCall()
+	call, err := s.NewCall(Scope{})
 	if err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func (l *Library) runProbe(op *C.OrtCustomOp) error {
 		return err
 	}
 	defer session.Release()
-	call, err := session.NewCall()
+	call, err := session.NewCall(Scope{})
 	if err != nil {
 		return err
 	}

@@ -45,6 +45,9 @@ func (s Scope) Do(f func() error) error {
 	return f()
 }
 
+// InScope reports whether the caller is inside [Scope.Do].
+func InScope() bool { return C.ortshim_in_scope() != 0 }
+
 // Close frees the scope, but not its meters.
 func (s Scope) Close() { C.free(unsafe.Pointer(s.c)) }
 

@@ -15,4 +15,7 @@ typedef struct {
 // Sets the calling thread's scope, which may be NULL, and returns the last.
 ortshim_scope *ortshim_swap_scope(ortshim_scope *scope);
 
+// Returns whether the calling thread has a scope.
+int ortshim_in_scope(void);
+
 #endif

@@ -31,6 +31,8 @@ type SessionConfig struct {
 	Entries    map[string]string
 	Threads    int // within one operator; zero keeps Base's
 	PatternOff bool
+	// Finish, if set, has the last word on the OrtSessionOptions.
+	Finish func(options unsafe.Pointer) error
 }
 
 // A Session is an OrtSession, with what its model declares.
@@ -112,6 +114,9 @@ func (l *Library) newOptions(config SessionConfig) (options *C.OrtSessionOptions
 	}
 	if config.PatternOff {
 		err = errors.Join(err, l.check(C.ortshim_DisableMemPattern(l.api, options)))
+	}
+	if err == nil && config.Finish != nil {
+		err = config.Finish(unsafe.Pointer(options))
 	}
 	if err != nil {
 		C.ortshim_ReleaseSessionOptions(l.api, options)

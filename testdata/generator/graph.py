@@ -11,7 +11,7 @@ from onnx import TensorProto, TypeProto, helper, numpy_helper
 
 # ONNX Runtime 1.23, the oldest that ortshim supports, accepts these.
 IR_VERSION = 9
-OPSETS = {"": 20, "ai.onnx.ml": 3}
+OPSETS = {"": 20, "ai.onnx.ml": 3, "com.microsoft": 1}
 
 
 def tensor(element: int, *shape: int | str) -> TypeProto:
@@ -36,6 +36,7 @@ class Graph:
         """Start an empty graph."""
         self.name = name
         self.proto = onnx.GraphProto(name=name)
+        self.opsets = dict(OPSETS)
         # Unlike Generator, RandomState gives the same numbers in every NumPy.
         self._random = np.random.RandomState(zlib.crc32(name.encode()))
 
@@ -93,7 +94,7 @@ class Graph:
         model = helper.make_model(
             self.proto,
             ir_version=IR_VERSION,
-            opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items() if opset[0] in domains],
+            opset_imports=[helper.make_opsetid(*opset) for opset in self.opsets.items() if opset[0] in domains],
             producer_name="ortshim",
         )
         helper.set_model_props(model, {"purpose": "test"})

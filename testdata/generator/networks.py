@@ -3,9 +3,9 @@
 from itertools import pairwise
 
 import numpy as np
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
-from generator.graph import Graph, floats, int64s
+from generator.graph import Graph, floats, int64s, tensor
 
 VOCABULARY = 256
 
@@ -89,3 +89,21 @@ def _positions(g: Graph, ids: str, width: int) -> str:
 
 def _attention(g: Graph, scores: str, head: int) -> str:
     return g.op("Softmax", g.op("Mul", scores, g.constant(head**-0.5)))
+
+
+def attention(g: Graph) -> None:
+    """Attend in float16, with the two kernels that allocate inside a parallel loop."""
+    g.opsets[""] = 23  # for Attention
+    heads, tokens = 4, floats(1, "sequence", 64)
+    x = g.input("x", tokens)
+    half = g.op("Cast", x, to=TensorProto.FLOAT16)
+    half = g.op("Attention", half, half, half, q_num_heads=heads, kv_num_heads=heads)
+
+    length = g.op("Cast", g.op("Shape", x, start=1, end=2), to=TensorProto.INT32)
+    last = g.op("Sub", length, g.constant(1, np.int32))
+    no_past = ("", "")
+    inputs = (half, half, half, *no_past, last, length)
+    half = g.op("GroupQueryAttention", *inputs, domain="com.microsoft", num_heads=heads, kv_num_heads=heads)
+    g.proto.node[-1].output.extend(["present_key", "present_value"])
+    g.proto.value_info.append(helper.make_value_info(half, tensor(TensorProto.FLOAT16, 1, "sequence", 64)))
+    g.output("y", tokens, g.op("Cast", half, to=TensorProto.FLOAT))

@@ -34,13 +34,19 @@ type dropIn struct {
 
 // openDropIn loads a model on the pool, or on ORT's own arena if rt is nil.
 func openDropIn(t *testing.T, rt *ortshim.Runtime, model string, threads int) dropIn {
+	return openWith(t, model, threads, func(options *ort.SessionOptions) {
+		if rt != nil {
+			require.NoError(t, rt.Apply(options))
+		}
+	})
+}
+
+func openWith(t *testing.T, model string, threads int, configure func(*ort.SessionOptions)) dropIn {
 	options, err := ort.NewSessionOptions()
 	require.NoError(t, err)
 	defer options.Destroy()
 	require.NoError(t, options.SetIntraOpNumThreads(threads))
-	if rt != nil {
-		require.NoError(t, rt.Apply(options))
-	}
+	configure(options)
 	inputs, outputs, err := ort.GetInputOutputInfoWithOptions(model, options)
 	require.NoError(t, err)
 	names := func(infos []ort.InputOutputInfo) (names []string) {

@@ -36,12 +36,16 @@ func sentences(batch, length int64) []yalueInput {
 	return []yalueInput{below(30000, batch, length), ones, below(1, batch, length)}
 }
 
+func voice(batch int64) []yalueInput {
+	rate := func() (ort.Value, error) { return ort.NewScalar(int64(16000)) }
+	return []yalueInput{noise(batch, 576), noise(2, batch, 128), rate}
+}
+
 func TestTrainedModelsMatchStock(t *testing.T) {
 	rt := installWithYalue(t, ortshim.Config{Poison: true})
 	defer installWithYalue(t, ortshim.Config{})
-	rate := func() (ort.Value, error) { return ort.NewScalar(int64(16000)) }
 	for model, cases := range map[string][][]yalueInput{
-		trainedModel(t, "silero_vad.onnx"):       {{noise(1, 576), noise(2, 1, 128), rate}, {noise(5, 576), noise(2, 5, 128), rate}},
+		trainedModel(t, "silero_vad.onnx"):       {voice(1), voice(5)},
 		trainedModel(t, "ultraface_rfb320.onnx"): {{image(1, 240, 320)}},
 		trainedModel(t, "yunet_n_dynamic.onnx"):  {{image(1, 320, 320)}, {image(2, 1024, 768)}},
 		miniLM(t):                                {sentences(1, 9), sentences(3, 200)},
@@ -53,5 +57,19 @@ func TestTrainedModelsMatchStock(t *testing.T) {
 func TestTrainedMemoryLevelsOffOnRandomShapes(t *testing.T) {
 	if testenv.Subprocess(t) {
 		requireMemoryLevelsOff(t, trainedModel(t, "yunet_n_dynamic.onnx"), 2000, 384)
+	}
+}
+
+func TestTrainedSweep(t *testing.T) {
+	for model, inputs := range map[string]func(int64) []yalueInput{
+		trainedModel(t, "silero_vad.onnx"):      voice,
+		trainedModel(t, "yunet_n_dynamic.onnx"): func(n int64) []yalueInput { return []yalueInput{image(1, 96, 32*n)} },
+		miniLM(t):                               func(n int64) []yalueInput { return sentences(1, 3*n) },
+	} {
+		t.Run(filepath.Base(model), func(t *testing.T) {
+			if testenv.Subprocess(t) {
+				sweep(t, model, sweepSizes(inputs)...)
+			}
+		})
 	}
 }
