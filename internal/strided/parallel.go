@@ -34,12 +34,22 @@ type job struct {
 	holders atomic.Int32   // goroutines that may still look at the job
 }
 
-var (
-	jobs = sync.Pool{New: func() any { return new(job) }}
-	// offers hands each new helper its job: a go statement with an argument
-	// would allocate.
-	offers = make(chan *job, 8*maxThreads)
-)
+var jobs = sync.Pool{New: func() any { return new(job) }}
+
+// helpers returns the channel on which to offer jobs. The goroutines behind it
+// last for the process, because starting one can allocate.
+var helpers = sync.OnceValue(func() chan<- *job {
+	offers := make(chan *job, maxThreads)
+	for range maxThreads {
+		go func() {
+			for j := range offers {
+				j.work()
+				j.drop()
+			}
+		}()
+	}
+	return offers
+})
 
 func (p *Plan) copyParallel(dst, src unsafe.Pointer) {
 	threads := min(runtime.GOMAXPROCS(0), maxThreads, 4*p.Size()/parallelSize)
@@ -53,26 +63,18 @@ func (p *Plan) copyParallel(dst, src unsafe.Pointer) {
 	j.axis, j.parts = p.cut(threads * partsPerThread)
 	j.claimed.Store(0)
 	j.pending.Add(j.parts)
-	j.holders.Store(int32(threads))
-	for range threads - 1 {
+	// Wake one helper more than is needed. The scheduler keeps the last for this
+	// thread, and lets another thread have it only after a sleep.
+	j.holders.Store(int32(1 + threads))
+	for range threads {
 		select {
-		case offers <- j:
-			go help()
-		default: // earlier helpers still wait to run, so no core is free
+		case helpers() <- j:
+		default: // earlier offers are still waiting, so no core is free
 			j.drop()
 		}
 	}
-	// The newest goroutine is held for this thread, and another takes it only
-	// after a sleep. This one bumps the last helper into the open queue.
-	go func() {}()
 	j.work()
 	j.pending.Wait()
-	j.drop()
-}
-
-func help() {
-	j := <-offers
-	j.work()
 	j.drop()
 }
 
