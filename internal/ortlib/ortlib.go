@@ -6,6 +6,7 @@
 //	ortshim/onnxruntime/linux-amd64/
 //		default                  the name of the build that Find returns
 //		1.31.1/                  a build: the library and its licences
+//		1.31.1-cuda/
 //		archive-9f86d081884c7d65/
 //
 // Invariant: a build whose library exists is complete.

@@ -24,6 +24,8 @@ import (
 // and leave a build that is already there as it is.
 type Installer struct {
 	Cache ortlib.Cache
+	// CUDA makes Version get the build with the CUDA execution provider.
+	CUDA bool
 	// KeepDefault stops the build from becoming the one that [ortlib.Find]
 	// returns.
 	KeepDefault bool
@@ -33,12 +35,17 @@ type Installer struct {
 
 // Version installs one of [Versions] from Microsoft's wheel, which pip gets.
 func (in Installer) Version(ctx context.Context, version string) (library string, err error) {
-	wheel, err := pinnedWheel(version, in.Cache)
+	flavour := cpuFlavour
+	if in.CUDA {
+		flavour = cudaFlavour
+	}
+	wheel, err := flavour.wheel(version, in.Cache)
 	if err != nil {
 		return "", err
 	}
-	return in.install(version, func(stage string) error {
-		in.say("Downloading ONNX Runtime %s with pip", version)
+	build := version + flavour.suffix
+	return in.install(build, func(stage string) error {
+		in.say("Downloading ONNX Runtime %s with pip", build)
 		path, err := wheel.download(ctx, stage, in.progress())
 		if err != nil {
 			return err
@@ -61,7 +68,7 @@ func (in Installer) Archive(ctx context.Context, path string) (library string, e
 	if err != nil {
 		return "", fmt.Errorf("read archive %q: %w", path, err)
 	}
-	build := cmp.Or(pinnedVersion(digest, in.Cache), "archive-"+digest[:16])
+	build := cmp.Or(pinnedBuild(digest, in.Cache), "archive-"+digest[:16])
 	return in.install(build, func(stage string) error {
 		in.say("Unpacking %s", path)
 		return unpack(ctx, path, stage, in.Cache)

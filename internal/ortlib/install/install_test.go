@@ -90,6 +90,7 @@ func TestVersionWithoutAPin(t *testing.T) {
 
 func TestEveryVersionIsPinnedOnEveryPlatform(t *testing.T) {
 	require.Contains(t, Versions(), DefaultVersion)
+	require.Equal(t, Versions(), slices.Sorted(maps.Keys(cudaPins)))
 	for version, digests := range pins {
 		require.Equal(t, slices.Sorted(maps.Keys(platformTags)), slices.Sorted(maps.Keys(digests)), version)
 		for _, digest := range digests {

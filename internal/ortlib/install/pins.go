@@ -48,27 +48,58 @@ var pins = map[string]map[string]string{
 	},
 }
 
+// cudaPins is pins for the builds with the CUDA execution provider. 1.23.2 needs
+// the libraries of CUDA 12, and the rest those of CUDA 13.
+var cudaPins = map[string]map[string]string{
+	"1.23.2": {
+		"linux/amd64":   "d76d1ac7a479ecc3ac54482eea4ba3b10d68e888a0f8b5f420f0bdf82c5eec59",
+		"windows/amd64": "054282614c2fc9a4a27d74242afbae706a410f1f63cc35bc72f99709029a5ba4",
+	},
+	"1.31.1": {
+		"linux/amd64":   "e26c475fe361b2015f45b4b824bd13f0bb20204e59b62814e6f0acd5f3d491a6",
+		"windows/amd64": "fd98341ba71c093153f0dcfc53eb69d57f706866fb45e94e5b0cde5d97a50dbf",
+	},
+	"1.32.0": {
+		"linux/amd64":   "04d62a0c3df806ece84aa0021b5a5fa7f0ec4a677e96703fb6d7b64c49f12580",
+		"windows/amd64": "eb141a4b6f49f76af1d0a7bcbc3ef7d55b63a8bcdb6ed0816765e1c20449a5f5",
+	},
+}
+
 // Versions returns the versions that [Installer.Version] accepts, oldest first.
 func Versions() []string { return slices.Sorted(maps.Keys(pins)) }
 
-func pinnedWheel(version string, cache ortlib.Cache) (wheel, error) {
-	digests, ok := pins[version]
+// A flavour is a package of wheels.
+type flavour struct {
+	pkg    string
+	suffix string // of a build's name, after its version
+	pins   map[string]map[string]string
+}
+
+var (
+	cpuFlavour  = flavour{"onnxruntime", "", pins}
+	cudaFlavour = flavour{"onnxruntime-gpu", "-cuda", cudaPins}
+)
+
+func (f flavour) wheel(version string, cache ortlib.Cache) (wheel, error) {
+	digests, ok := f.pins[version]
 	if !ok {
 		return wheel{}, fmt.Errorf("ONNX Runtime %q has no pinned wheel; choose one of %s, or %s",
 			version, strings.Join(Versions(), ", "), useArchive)
 	}
 	digest, ok := digests[platformOf(cache)]
 	if !ok {
-		return wheel{}, fmt.Errorf("ONNX Runtime %s has no pinned wheel for %s; %s", version, platformOf(cache), useArchive)
+		return wheel{}, fmt.Errorf("ONNX Runtime %s has no pinned wheel for %s; %s", version+f.suffix, platformOf(cache), useArchive)
 	}
-	return wheel{version: version, tag: platformTags[platformOf(cache)], digest: digest}, nil
+	return wheel{pkg: f.pkg, version: version, tag: platformTags[platformOf(cache)], digest: digest}, nil
 }
 
-// pinnedVersion returns the version whose wheel has this digest, or "".
-func pinnedVersion(digest string, cache ortlib.Cache) string {
-	for version, digests := range pins {
-		if digests[platformOf(cache)] == digest {
-			return version
+// pinnedBuild returns the name of the build whose wheel has this digest, or "".
+func pinnedBuild(digest string, cache ortlib.Cache) string {
+	for _, f := range []flavour{cpuFlavour, cudaFlavour} {
+		for version, digests := range f.pins {
+			if digests[platformOf(cache)] == digest {
+				return version + f.suffix
+			}
 		}
 	}
 	return ""

@@ -25,15 +25,15 @@ var pipCommands = [][]string{
 	{"py", "-m", "pip"},
 }
 
-// A wheel is one pinned file of the onnxruntime package.
-type wheel struct{ version, tag, digest string }
+// A wheel is one pinned file of a package.
+type wheel struct{ pkg, version, tag, digest string }
 
 // download has pip fetch the wheel into dir, and returns its path. The index,
 // proxy and certificates are left to the user's pip configuration.
 func (w wheel) download(ctx context.Context, dir string, progress io.Writer) (string, error) {
 	// pip takes hashes only from a file.
 	requirements := filepath.Join(dir, "requirements.txt")
-	requirement := fmt.Sprintf("onnxruntime==%s --hash=sha256:%s\n", w.version, w.digest)
+	requirement := fmt.Sprintf("%s==%s --hash=sha256:%s\n", w.pkg, w.version, w.digest)
 	if err := os.WriteFile(requirements, []byte(requirement), 0o644); err != nil {
 		return "", err
 	}

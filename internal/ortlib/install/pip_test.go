@@ -3,8 +3,10 @@
 package install
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,6 +66,37 @@ func TestVersionAsksPipOnce(t *testing.T) {
 	again, err := in.Version(t.Context(), testVersion)
 	require.NoError(t, err)
 	require.Equal(t, library, again)
+}
+
+func TestTheCUDABuildKeepsItsProviderAndItsOwnName(t *testing.T) {
+	wheel := onDisk(t, zipped(t, append(slices.Clone(wheelEntries),
+		file("onnxruntime/capi/libonnxruntime_providers_cuda.so", "cuda"),
+		file("onnxruntime/capi/libonnxruntime_providers_tensorrt.so", "tensorrt"))...))
+	digest, err := digestOf(wheel)
+	require.NoError(t, err)
+	cudaPins[testVersion] = map[string]string{"linux/amd64": digest}
+	t.Cleanup(func() { delete(cudaPins, testVersion) })
+	t.Setenv("WHEEL", wheel)
+	fakePip(t, `cp "$WHEEL" "$dest/onnxruntime_gpu.whl"`)
+	var progress strings.Builder
+	in := newInstaller(t)
+	in.Progress, in.CUDA = &progress, true
+
+	library, err := in.Version(t.Context(), testVersion)
+	require.NoError(t, err)
+	require.Equal(t, in.Cache.Library(testVersion+"-cuda"), library)
+	require.Contains(t, progress.String(), "onnxruntime-gpu=="+testVersion+" --hash=sha256:"+digest)
+	want := maps.Clone(wholeBuild)
+	want["libonnxruntime_providers_cuda.so"] = "cuda"
+	require.Equal(t, want, tree(t, filepath.Dir(library)))
+
+	fromDisk, err := in.Archive(t.Context(), wheel)
+	require.NoError(t, err)
+	require.Equal(t, library, fromDisk)
+
+	in.Cache.OS, in.Cache.Arch = "darwin", "arm64"
+	_, err = in.Version(t.Context(), DefaultVersion)
+	require.ErrorContains(t, err, "-cuda has no pinned wheel for darwin/arm64")
 }
 
 func TestAPinnedWheelOnDiskCountsAsItsVersion(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 	"github.com/ortshim/go-ortshim/internal/ortlib"
 )
 
-// maxFileSize keeps a hostile archive from filling the disk. The library itself
-// is some tens of MiB.
+// maxFileSize keeps a hostile archive from filling the disk. The largest file,
+// the CUDA provider, is some hundreds of MiB.
 const maxFileSize = 1 << 30
 
 var (
@@ -34,7 +34,8 @@ var (
 // buildFiles names the files that a build may have. Only the last, the library,
 // is required.
 func buildFiles(cache ortlib.Cache) []string {
-	return append(slices.Clone(licences), cache.FileName("onnxruntime_providers_shared"), cache.FileName("onnxruntime"))
+	return append(slices.Clone(licences),
+		cache.FileName("onnxruntime_providers_cuda"), cache.FileName("onnxruntime_providers_shared"), cache.FileName("onnxruntime"))
 }
 
 // buildFileFor returns which of buildFiles an archive's entry is, if any. No
