@@ -56,6 +56,11 @@ func Load(source string, flags ...string) (Client, error) {
 	if err := Compile(path, source, flags...); err != nil {
 		return Client{}, err
 	}
+	return Open(path)
+}
+
+// Open loads a library that [Compile] built.
+func Open(path string) (Client, error) {
 	image, err := dl.Open(path)
 	return Client{image}, err
 }
