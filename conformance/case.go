@@ -33,16 +33,15 @@ type value struct {
 	Items   []*value
 }
 
-// tensors copies the values into the pool. The caller closes the set, even after
-// an error.
+// tensors copies the values into the pool.
 func (vs values) tensors() (set tensor.Set, err error) {
 	set = tensor.Set{}
 	for name, v := range vs {
 		if set[name], err = v.tensor(); err != nil {
-			break
+			return nil, errors.Join(err, set.Close())
 		}
 	}
-	return set, err
+	return set, nil
 }
 
 func (v *value) tensor() (*tensor.Tensor, error) {
@@ -77,10 +76,10 @@ func (v *value) tensor() (*tensor.Tensor, error) {
 // check reports how outputs differ from what ONNX expects.
 func (c *testCase) check(outputs tensor.Set) error {
 	expected, err := c.Expected.tensors()
-	defer expected.Close()
 	if err != nil {
 		return err
 	}
+	defer expected.Close()
 	for _, name := range slices.Sorted(maps.Keys(expected)) {
 		if err := c.compare(expected[name], outputs[name]); err != nil {
 			return fmt.Errorf("output %q: %w", name, err)

@@ -46,8 +46,11 @@ func judge(rt *ortshim.Runtime, c *testCase) (verdict, error) {
 
 func (c *testCase) passesInPython() bool {
 	outputs, err := c.Stock.tensors()
+	if c.Stock == nil || err != nil {
+		return false
+	}
 	defer outputs.Close()
-	return c.Stock != nil && err == nil && c.check(outputs) == nil
+	return c.check(outputs) == nil
 }
 
 // try runs a case with outputs that ORT allocates, and if that passes, again with
@@ -79,10 +82,10 @@ func try(rt *ortshim.Runtime, c *testCase, options ...ortshim.Option) (verdict, 
 
 func run(s *ortshim.Session, c *testCase, options ...ortshim.RunOption) error {
 	in, err := c.Inputs.tensors()
-	defer in.Close()
 	if err != nil {
 		return err
 	}
+	defer in.Close()
 	out, err := s.Run(context.Background(), in, options...)
 	if err != nil {
 		return err

@@ -122,17 +122,18 @@ func TestQueryChoosesTheMemory(t *testing.T) {
 
 func TestABadHookFailsOnlyItsRun(t *testing.T) {
 	type supply = func(ortshim.OutputRequest) (*tensor.Buffer, error)
+	fixed := func(b *tensor.Buffer, err error) supply {
+		return func(ortshim.OutputRequest) (*tensor.Buffer, error) { return b, err }
+	}
 	device, s, full := remoteDevice(t), openModel(t, "recurrent"), errors.New("full")
 	for says, bad := range map[string]supply{
 		"want a buffer of 128 bytes from the allocator, got 127": from(tensor.CPU, -1),
 		"wrong device: want a buffer on cpu":                     from(device, 0),
 
-		"Alloc: full":        func(ortshim.OutputRequest) (*tensor.Buffer, error) { return nil, full },
+		"Alloc: full":        fixed(nil, full),
+		"returned no buffer": fixed(nil, nil),
+		"not aligned":        fixed(tensor.BorrowSlice(make([]byte, 256)[1:]), nil),
 		"Alloc: panic: oops": func(ortshim.OutputRequest) (*tensor.Buffer, error) { panic("oops") },
-		"returned no buffer": func(ortshim.OutputRequest) (*tensor.Buffer, error) { return nil, nil },
-		"not aligned to the el": func(ortshim.OutputRequest) (*tensor.Buffer, error) {
-			return tensor.BorrowSlice(make([]byte, 256)[1:]), nil
-		},
 		"closed": func(r ortshim.OutputRequest) (*tensor.Buffer, error) {
 			b := must(from(tensor.CPU, 0)(r))
 			return b, b.Close()

@@ -74,7 +74,7 @@ func (r *runner) bind(t *target, dst *tensor.Tensor) (ortapi.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if last := len(r.holds) - 1; r.holds[last].overlapsAny(r.holds[:last]) {
+	if last := len(r.holds) - 1; r.holds[last].overlapIn(r.holds[:last]) != nil {
 		return nil, fmt.Errorf("%w: %s shares memory with an input or another output", tensor.ErrOverlap, dst)
 	}
 	t.direct = true

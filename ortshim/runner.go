@@ -113,14 +113,14 @@ func (r *runner) hold(t *tensor.Tensor) (span, error) {
 	return at, nil
 }
 
-// overlapsAny reports whether any byte of a is in one of the holds.
-func (a span) overlapsAny(holds []hold) bool {
+// overlapIn returns the first of the holds that has any byte of a, or nil.
+func (a span) overlapIn(holds []hold) *hold {
 	for i := range holds {
 		if a.overlaps(holds[i].span) {
-			return true
+			return &holds[i]
 		}
 	}
-	return false
+	return nil
 }
 
 func (r *runner) clear() {

@@ -62,25 +62,33 @@ func (r *runner) adopt(name string, v ortapi.Value) (*tensor.Tensor, error) {
 }
 
 func (r *runner) adoptDense(name string, v ortapi.Value, c ortapi.Contents) (t *tensor.Tensor, err error) {
-	lib := r.lib
-	f := tensor.Foreign{Addr: c.Addr, Name: name, Release: func() error { lib.Release(v); return nil }}
-	if f.Device, err = r.s.deviceOf(c.Memory); err == nil {
-		f.Size, err = tensor.SizeOf(c.Type, c.Shape...)
-	}
-	if err == nil {
-		t, err = tensor.FromForeign(f, c.Type, c.Shape...)
-	}
+	lib, kept := r.lib, false
+	defer func() {
+		if !kept {
+			lib.Release(v)
+		}
+	}()
+	size, err := tensor.SizeOf(c.Type, c.Shape...)
 	if err != nil {
-		lib.Release(v)
 		return nil, err
 	}
 	// A model may return an input itself. Its owner is free to close or overwrite
 	// that, so the output needs memory of its own. ORT sees to this for weights.
-	if (span{c.Memory, c.Addr, c.Addr + provider.Addr(f.Size)}).overlapsAny(r.holds) {
+	if input := (span{c.Memory, c.Addr, c.Addr + provider.Addr(size)}).overlapIn(r.holds); input != nil {
+		if t, err = input.lease.View(c.Addr, c.Type, c.Shape...); err != nil {
+			return nil, err
+		}
 		defer t.Close()
 		return t.Clone()
 	}
-	return t, nil
+	device, err := r.s.deviceOf(c.Memory)
+	if err != nil {
+		return nil, err
+	}
+	release := func() error { lib.Release(v); return nil }
+	t, err = tensor.FromForeign(tensor.Foreign{Device: device, Addr: c.Addr, Size: size, Name: name, Release: release}, c.Type, c.Shape...)
+	kept = err == nil
+	return t, err
 }
 
 func (r *runner) adoptItems(name string, v ortapi.Value, typ dtype.Type) (*tensor.Tensor, error) {

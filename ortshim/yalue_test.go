@@ -51,7 +51,7 @@ func TestOurTensorsAreYalueValues(t *testing.T) {
 	in, out := must(rt.Value(x)), must(rt.Value(sum))
 	require.NoError(t, x.Close())
 	session := must(ort.NewDynamicAdvancedSession(testenv.Model(t, "scalar.onnx"), []string{"x"}, []string{"sum"}, nil))
-	defer session.Destroy() //nolint:errcheck // it cannot fail
+	defer session.Destroy()
 	require.NoError(t, session.Run([]ort.Value{in}, []ort.Value{out}))
 	assert.Equal(t, []float32{3}, floats(sum))
 	assert.Equal(t, ort.NewShape(2), in.GetShape())

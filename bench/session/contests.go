@@ -19,7 +19,7 @@ import (
 var rawSource string
 
 // ctx can be cancelled, as a server's can, so that the runs pay for watching it.
-var ctx, _ = context.WithCancel(context.Background()) //nolint:govet // it lasts as long as the process
+var ctx, _ = context.WithCancel(context.Background())
 
 // stockOptions leaves yalue's sessions on ORT's default arena.
 func stockOptions() *ort.SessionOptions {
