@@ -35,6 +35,9 @@ type Config struct {
 	Limit int64
 	// DeviceLimits is Limit for other kinds of memory, which by default have none.
 	DeviceLimits map[memoryinfo.Info]int64
+	// CUDAOptions are passed to the CUDA execution provider of later sessions, such
+	// as "use_tf32": "0". Those that the pool cannot work under are refused.
+	CUDAOptions map[string]string
 
 	// IdleWindow is how long memory must go unused before it returns to the
 	// system, which happens within two windows. Zero means three seconds.
@@ -61,7 +64,7 @@ func (c Config) resolved() (_ Config, err error) {
 			return c, fmt.Errorf("ORTSHIM_LIMIT: %w", err)
 		}
 	}
-	c.DeviceLimits = maps.Clone(c.DeviceLimits)
+	c.DeviceLimits, c.CUDAOptions = maps.Clone(c.DeviceLimits), maps.Clone(c.CUDAOptions)
 	for info, limit := range c.DeviceLimits {
 		if limit < 0 || info == memoryinfo.Host {
 			return c, fmt.Errorf("bad Config.DeviceLimits entry %s: %d; want a size for memory other than the host's", info, limit)

@@ -23,7 +23,11 @@ type backend struct {
 }
 
 func backendOf(kind memoryinfo.Kind) (backend, error) {
-	b, ok := map[memoryinfo.Kind]backend{}[kind]
+	b, ok := map[memoryinfo.Kind]backend{
+		memoryinfo.CUDA:   cudaBackend,
+		memoryinfo.Metal:  metalBackend,
+		memoryinfo.Neuron: neuronBackend,
+	}[kind]
 	if !ok {
 		return b, fmt.Errorf("%s is not a device that sessions run on: %w", kind, provider.ErrUnsupported)
 	}

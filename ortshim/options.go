@@ -57,9 +57,10 @@ func WithDefaultArena() Option { return func(s *loadSettings) { s.defaultArena =
 type RunOption func(*runSettings)
 
 type runSettings struct {
-	only      []string // nil means all
-	allocator *OutputAllocator
-	placeLate bool // the model's declared shapes are not to be trusted
+	only         []string // nil means all
+	allocator    *OutputAllocator
+	keepOnDevice bool
+	placeLate    bool // the model's declared shapes are not to be trusted
 }
 
 // Only asks for the named outputs alone. Several add up.

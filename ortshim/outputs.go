@@ -14,9 +14,8 @@ type target struct {
 	port   int
 	direct bool // ORT writes straight into the tensor in out; otherwise it allocates
 
-	// For an OutputAllocator:
-	memory    memoryinfo.Info // what to ask it for
-	predicted bool            // it was asked before the run
+	memory    memoryinfo.Info // where it is wanted, if ORT or an OutputAllocator allocates it
+	predicted bool            // the OutputAllocator was asked before the run
 }
 
 // aim adds the outputs to the call.
@@ -37,6 +36,9 @@ func (r *runner) aim(in Inputs, out Outputs, settings *runSettings) error {
 			v   ortapi.Value
 			err error
 		)
+		if settings != nil && settings.keepOnDevice && p.Type.Bits() > 0 {
+			t.memory = r.s.device.Info()
+		}
 		if settings != nil && settings.allocator != nil && p.Type.Bits() > 0 {
 			if dst, err = r.placeEarly(&t, in, settings); dst != nil {
 				out[p.Name], given = dst, true

@@ -88,7 +88,7 @@ func (r *runner) attempt(ctx context.Context, in Inputs, out Outputs, settings *
 	if err := r.aim(in, out, settings); err != nil {
 		return err
 	}
-	if err := r.pass.do(ctx, inputs, r.call.Run); err != nil {
+	if err := r.pass.do(ctx, inputs, r.execute); err != nil {
 		r.stop.reset()
 		if ctx.Err() != nil {
 			return ctx.Err()

@@ -23,8 +23,9 @@ type Session struct {
 	writable        []bool // by output: ORT writes it into a buffer that it is given
 	misdeclared     atomic.Bool
 
-	runners lender[*runner] // a loan keeps ORT's session alive
-	leak    runtime.Cleanup
+	runners   lender[*runner] // a loan keeps ORT's session alive
+	residence residence
+	leak      runtime.Cleanup
 }
 
 func newSession(l *ledger, native *ortapi.Session, device tensor.Device) *Session {
@@ -87,5 +88,6 @@ func (s *Session) destroy(runners []*runner) {
 		r.destroy()
 	}
 	s.native.Release()
+	s.residence.close()
 	s.ledger.close()
 }

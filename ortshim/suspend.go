@@ -1,0 +1,80 @@
+package ortshim
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/ortshim/go-ortshim/pool"
+)
+
+// ErrSuspended reports a run of a session between Suspend and Resume.
+var ErrSuspended = errors.New("the session is suspended; call Resume")
+
+// A residence says where a session's weights are. Runs on a device hold it for
+// reading.
+type residence struct {
+	sync.RWMutex
+	away *pool.Suspension // nil while they are on the device
+}
+
+// Suspend waits for the runs in progress, moves the session's weights to pinned
+// host memory, and gives their device memory back. Runs then fail with
+// [ErrSuspended] until [Session.Resume]. Outputs stay where they are, and valid.
+//
+// It needs a GPU with virtual memory. If it fails, the session is as it was,
+// unless its weights could not be put back either; then it is suspended.
+// Suspending twice does nothing.
+func (s *Session) Suspend() error {
+	return s.move("suspend", func(r *residence) (err error) {
+		if r.away != nil {
+			return nil
+		}
+		stores := []*pool.Pool{s.rt.host}
+		if s.device.Pinned != nil {
+			stores = []*pool.Pool{s.device.Pinned, s.rt.host}
+		}
+		if r.away, err = s.ledger.shares[0].account.Suspend(stores...); err != nil {
+			return errors.Join(err, r.resume())
+		}
+		return nil
+	})
+}
+
+// Resume brings a suspended session's weights back, at the same addresses. If
+// there is no room, the error matches [ErrOutOfMemory] and the session stays
+// suspended. Resuming any other session does nothing.
+func (s *Session) Resume() error { return s.move("resume", (*residence).resume) }
+
+func (r *residence) resume() error {
+	if r.away == nil {
+		return nil
+	}
+	err := r.away.Resume()
+	if err == nil {
+		r.away = nil
+	}
+	return err
+}
+
+// move calls f while the session is alive and has no run.
+func (s *Session) move(verb string, f func(*residence) error) error {
+	r, err := s.runners.borrow()
+	if err == nil {
+		defer s.runners.giveBack(r)
+		s.residence.Lock()
+		defer s.residence.Unlock()
+		err = f(&s.residence)
+	}
+	if err != nil {
+		return fmt.Errorf("ortshim: %s %q: %w", verb, s.name, err)
+	}
+	return nil
+}
+
+// close drops the copy of weights that ORT has freed.
+func (r *residence) close() {
+	if r.away != nil {
+		_ = r.away.Close() // its blocks are live, so freeing them cannot fail
+	}
+}
