@@ -8,7 +8,7 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
@@ -17,11 +17,13 @@ from onnx import numpy_helper
 from onnx.backend.test.case.test_case import TestCase
 from onnx.backend.test.loader import load_model_tests
 
+Plain: TypeAlias = "np.ndarray | list[Plain] | None"
+
 # Where ortshim's name for a type is not NumPy's without the underscores.
 RENAMED = {"float4_e2m1fn": "float4e2m1", "float8_e8m0fnu": "float8e8m0"}
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Plain:
     """Return a value as onnxruntime takes it: an array, a list or None."""
     if isinstance(value, onnx.TensorProto):
         return numpy_helper.to_array(value)
@@ -30,7 +32,7 @@ def plain(value: Any) -> Any:
     return None if value is None else np.asarray(value)
 
 
-def encode(value: Any) -> dict[str, Any] | None:
+def encode(value: Plain) -> dict[str, Any] | None:
     """Return the JSON form of a plain value."""
     if value is None:
         return None
@@ -40,7 +42,11 @@ def encode(value: Any) -> dict[str, Any] | None:
         texts = [text.decode() if isinstance(text, bytes) else str(text) for text in value.flat]
         return {"type": "string", "shape": value.shape, "strings": texts}
     name = RENAMED.get(value.dtype.name, value.dtype.name.replace("_", ""))
-    return {"type": name, "shape": value.shape, "data": base64.b64encode(numpy_helper.from_array(value).raw_data).decode()}
+    return {
+        "type": name,
+        "shape": value.shape,
+        "data": base64.b64encode(numpy_helper.from_array(value).raw_data).decode(),
+    }
 
 
 def read_values(folder: Path, role: str) -> list[Any]:
@@ -67,7 +73,7 @@ def run_stock(model: bytes, feeds: dict[str, Any]) -> dict[str, Any] | None:
     try:
         session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         results = session.run(None, feeds)
-    except Exception:  # noqa: BLE001 - its error types share no other base
+    except Exception:  # its error types share no other base
         return None
     return {port.name: encode(result) for port, result in zip(session.get_outputs(), results, strict=True)}
 
