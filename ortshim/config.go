@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -43,8 +44,11 @@ type Config struct {
 	// system, which happens within two windows. Zero means three seconds.
 	IdleWindow time.Duration
 
-	// Poison overwrites host blocks as they are handed out and freed, so that a
-	// read of uninitialised or freed memory shows. It is slow.
+	// Poison, or ORTSHIM_DEBUG=1, helps to find misuse of memory, slowly. Host
+	// blocks are overwritten as they are handed out and freed, so that a read of
+	// uninitialised or freed memory shows. A write past a block's end is reported
+	// when it is freed. Leaks and uses after Close name the call that made the
+	// tensor, whatever its size.
 	Poison bool
 }
 
@@ -62,6 +66,11 @@ func (c Config) resolved() (_ Config, err error) {
 	default:
 		if c.Limit, err = bytesize.Parse(text); err != nil {
 			return c, fmt.Errorf("ORTSHIM_LIMIT: %w", err)
+		}
+	}
+	if text := strings.TrimSpace(os.Getenv("ORTSHIM_DEBUG")); text != "" && !c.Poison {
+		if c.Poison, err = strconv.ParseBool(text); err != nil {
+			return c, fmt.Errorf("ORTSHIM_DEBUG is %q; want 1 or 0", text)
 		}
 	}
 	c.DeviceLimits, c.CUDAOptions = maps.Clone(c.DeviceLimits), maps.Clone(c.CUDAOptions)

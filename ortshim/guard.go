@@ -30,6 +30,7 @@ func (rt *Runtime) NewGuard(options ...Option) (*Guard, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ortshim: guard %q: %w", settings.name, err)
 	}
+	l.publish(settings.name)
 	g := &Guard{ledger: l}
 	g.passes.create, g.passes.destroy = l.newPass, func(passes []*pass) {
 		for _, p := range passes {

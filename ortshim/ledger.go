@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ortshim/go-ortshim/internal/admit"
+	"github.com/ortshim/go-ortshim/internal/track"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/tensor"
 )
@@ -18,6 +19,7 @@ type ledger struct {
 	shares []*share
 	queue  admit.Queue // for the limit
 	counters
+	made *track.Record // nil until the session is loaded
 }
 
 // A share is a ledger's part of one budget.
@@ -58,10 +60,11 @@ func (rt *Runtime) newLedger(settings loadSettings, device tensor.Device) (*ledg
 	return l, nil
 }
 
-func (l *ledger) rename(name string) {
+// publish gives the ledger its final name, and notes the call that opened it.
+func (l *ledger) publish(name string) {
 	l.rt.mu.Lock()
 	defer l.rt.mu.Unlock()
-	l.name = name
+	l.name, l.made = name, track.Open(track.Item{Session: name, IsSession: true})
 }
 
 // close needs every pass to be closed.
@@ -69,6 +72,7 @@ func (l *ledger) close() {
 	l.rt.mu.Lock()
 	defer l.rt.mu.Unlock()
 	l.rt.ledgers = slices.DeleteFunc(l.rt.ledgers, func(other *ledger) bool { return other == l })
+	l.made.Close()
 	for _, s := range l.shares {
 		s.account.Close()
 	}

@@ -63,7 +63,7 @@ func (rt *Runtime) load(model ortapi.Model, size int64, settings loadSettings) (
 		l.close()
 		return nil, err
 	}
-	l.rename(cmp.Or(settings.name, native.Metadata.Graph))
+	l.publish(cmp.Or(settings.name, native.Metadata.Graph))
 	return newSession(l, native, device), nil
 }
 

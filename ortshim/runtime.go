@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/track"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/tensor"
@@ -72,6 +73,11 @@ func install(config Config) error {
 func (rt *Runtime) reconfigure(config Config) error {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
+	if config.Poison && !rt.config.Poison {
+		track.Everyone.Add(1)
+	} else if rt.config.Poison && !config.Poison {
+		track.Everyone.Add(-1)
+	}
 	rt.config = config
 	for _, b := range rt.budgets {
 		if err := rt.configure(b); err != nil {

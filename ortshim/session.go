@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/track"
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
@@ -38,9 +39,9 @@ func newSession(l *ledger, native *ortapi.Session, device tensor.Device) *Sessio
 		// For an output that is also an input, ORT silently ignores the buffer.
 		s.writable = append(s.writable, p.dense() && findPort(s.inputs, p.Name) < 0)
 	}
-	s.leak = runtime.AddCleanup(s, func(name string) {
-		slog.Warn("ortshim: a session was never closed, so its memory is lost", "name", name)
-	}, s.name)
+	s.leak = runtime.AddCleanup(s, func(made *track.Record) {
+		slog.Warn("ortshim: a session was never closed, so its memory is lost", "name", made.Session, "made", made.Site())
+	}, l.made)
 	s.runners.create, s.runners.destroy = func() (*runner, error) { return newRunner(s) }, s.destroy
 	return s
 }

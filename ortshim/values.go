@@ -86,7 +86,7 @@ func (r *runner) adoptDense(name string, v ortapi.Value, c ortapi.Contents) (t *
 		return nil, err
 	}
 	release := func() error { lib.Release(v); return nil }
-	t, err = tensor.FromForeign(tensor.Foreign{Device: device, Addr: c.Addr, Size: size, Name: name, Release: release}, c.Type, c.Shape...)
+	t, err = tensor.FromForeign(tensor.Foreign{Device: device, Addr: c.Addr, Size: size, Name: name, Session: r.s.name, Release: release}, c.Type, c.Shape...)
 	kept = err == nil
 	return t, err
 }

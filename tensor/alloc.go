@@ -93,7 +93,11 @@ func (d Device) allocKind(kind Kind, r Request) (*memory, error) {
 			return nil, err
 		}
 	}
-	m := newMemory(placeAt(source, addr, r.Size), r.Size, kind, r.Name, release)
+	l := label{name: r.Name, size: r.Size, info: infoOf(source)}
+	if release != nil {
+		l = l.tracked("")
+	}
+	m := newMemory(placeAt(source, addr, r.Size), l, kind, release)
 	if !r.Uninitialized {
 		if err := m.fill(0, r.Size, []byte{0}); err != nil {
 			return nil, errors.Join(err, m.unref())

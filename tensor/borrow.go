@@ -15,6 +15,8 @@ type Foreign struct {
 	Addr   provider.Addr
 	Size   int    // in bytes
 	Name   string // shown in errors and leak reports
+	// Session names the session that made it, if any, for profiles.
+	Session string
 	// Release, if set, runs exactly once, when the last reference goes and on the
 	// goroutine that drops it. It does not run if wrapping the memory fails.
 	Release func() error
@@ -28,8 +30,14 @@ func (f *Foreign) check() error {
 }
 
 func (f *Foreign) memory() *memory {
-	return newMemory(placeAt(f.Device.Memory, f.Addr, f.Size), f.Size, Borrowed, f.Name, f.Release)
+	l := f.label()
+	if f.Release != nil {
+		l = l.tracked(f.Session)
+	}
+	return newMemory(placeAt(f.Device.Memory, f.Addr, f.Size), l, Borrowed, f.Release)
 }
+
+func (f *Foreign) label() label { return label{name: f.Name, size: f.Size, info: f.Device.Info()} }
 
 // Borrow returns a buffer over foreign memory, which it never frees.
 func Borrow(f Foreign) (*Buffer, error) {
@@ -44,5 +52,5 @@ func BorrowSlice[T dtype.Element](data []T) *Buffer { return &Buffer{handle{mem:
 
 func sliceMemory[T dtype.Element](data []T) *memory {
 	at := placeOf(data)
-	return newMemory(at, len(at.bytes), Borrowed, "", nil)
+	return newMemory(at, label{size: len(at.bytes)}, Borrowed, nil)
 }

@@ -45,8 +45,11 @@ func (b *Buffer) Close() error {
 
 // holdRange holds the memory for an operation on size bytes at offset.
 func (b *Buffer) holdRange(op string, offset, size int) error {
-	if b == nil || !b.hold() {
+	if b == nil {
 		return fmt.Errorf("%s %s: %w", op, b, ErrClosed)
+	}
+	if !b.hold() {
+		return fmt.Errorf("%s %s: %w", op, b, b.mem.errClosed())
 	}
 	if err := checkRange(offset, size, b.mem.size, "bytes"); err != nil {
 		b.mem.drop()

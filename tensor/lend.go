@@ -14,7 +14,7 @@ func (b *Buffer) Lend(name string, returned func() error) (*Buffer, error) {
 	if err := b.holdRange("lend", 0, 0); err != nil {
 		return nil, err
 	}
-	lent := newMemory(b.mem.place, b.mem.size, b.mem.kind, name, func() error {
+	lent := newMemory(b.mem.place, label{name: name, size: b.mem.size, info: b.mem.info}, b.mem.kind, func() error {
 		b.mem.drop()
 		return returned()
 	})

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ortshim/go-ortshim/internal/bytesize"
+	"github.com/ortshim/go-ortshim/internal/track"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 )
 
@@ -28,6 +29,7 @@ type label struct {
 	name string
 	size int
 	info memoryinfo.Info
+	made *track.Record // nil unless tracked
 }
 
 func (l label) String() string {
@@ -37,9 +39,18 @@ func (l label) String() string {
 	return fmt.Sprintf("%q (%s on %s)", l.name, bytesize.Format(uint64(l.size)), l.info)
 }
 
+// tracked returns the label with a record of the call that is making its memory,
+// if one is wanted. Session names the session that it comes from, if any.
+func (l label) tracked(session string) label {
+	if track.Wanted(l.size) {
+		l.made = track.Open(track.Item{Name: l.name, Session: session, Size: l.size, Device: l.info})
+	}
+	return l
+}
+
 // newMemory returns a memory with one reference, which the caller owns.
-func newMemory(at place, size int, kind Kind, name string, release func() error) *memory {
-	m := &memory{place: at, label: label{name, size, infoOf(at.pool)}, kind: kind, release: release}
+func newMemory(at place, l label, kind Kind, release func() error) *memory {
+	m := &memory{place: at, label: l, kind: kind, release: release}
 	m.refs.Store(1)
 	if release != nil {
 		m.leak = runtime.AddCleanup(m, reportLeak, m.label)
@@ -49,7 +60,7 @@ func newMemory(at place, size int, kind Kind, name string, release func() error)
 
 func reportLeak(l label) {
 	slog.Warn("ortshim: a tensor or buffer was never closed, so its memory is lost",
-		"name", l.name, "bytes", l.size, "device", l.info)
+		"name", l.name, "bytes", l.size, "device", l.info, "made", l.made.Site())
 }
 
 // ref takes a reference, unless the last one has gone.
@@ -71,6 +82,7 @@ func (m *memory) unref() error {
 		return nil
 	}
 	m.leak.Stop()
+	m.made.Close()
 	if err := m.release(); err != nil {
 		return fmt.Errorf("release %s: %w", m.label, err)
 	}
@@ -94,6 +106,14 @@ type handle struct {
 // hold takes another reference, which the caller must drop. A Close that races
 // with it either comes first, or leaves the memory alive until then.
 func (h *handle) hold() bool { return h.mem != nil && !h.closed.Load() && h.mem.ref() }
+
+// errClosed returns [ErrClosed], with where the memory was made if that is known.
+func (m *memory) errClosed() error {
+	if m == nil || m.made == nil {
+		return ErrClosed
+	}
+	return fmt.Errorf("%w (it was made at %s)", ErrClosed, m.made.Site())
+}
 
 func (h *handle) close() error {
 	if h.mem == nil || h.closed.Swap(true) {

@@ -52,7 +52,7 @@ func FromForeign(f Foreign, typ dtype.Type, shape ...int) (*Tensor, error) {
 		return nil, err
 	}
 	if err := checkFit(f.Addr, 0, f.Size, typ, shape); err != nil {
-		return nil, fmt.Errorf("make a tensor over %s: %w", label{f.Name, f.Size, f.Device.Info()}, err)
+		return nil, fmt.Errorf("make a tensor over %s: %w", f.label(), err)
 	}
 	return newTensor(f.memory(), 0, typ, shape), nil
 }

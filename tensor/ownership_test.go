@@ -4,7 +4,6 @@ import (
 	"errors"
 	"log"
 	"runtime"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -194,7 +193,7 @@ func TestLeakIsReportedNotFreed(t *testing.T) {
 		}
 	}
 	require.Eventually(t, func() bool { runtime.GC(); return len(logged) > 0 }, time.Minute, time.Millisecond)
-	assert.True(t, strings.HasSuffix(<-logged, "name=leaky bytes=4096 device=cpu\n"))
+	assert.Contains(t, <-logged, `name=leaky bytes=4096 device=cpu made="unknown; set ORTSHIM_DEBUG=1"`)
 	assert.Empty(t, logged)
 	assert.EqualValues(t, 1, releases.Load())
 }

@@ -107,8 +107,11 @@ func (t *Tensor) Close() error {
 
 // holdFor takes a reference to the memory, which the caller must drop.
 func (t *Tensor) holdFor(op string) error {
-	if t == nil || !t.hold() {
+	if t == nil {
 		return t.fail(op, ErrClosed)
+	}
+	if !t.hold() {
+		return t.fail(op, t.mem.errClosed())
 	}
 	return nil
 }

@@ -28,6 +28,8 @@ type Result struct {
 	Name string `json:"name"`
 	// Equal says that its outputs are the baseline's, bit for bit.
 	Equal bool `json:"equal"`
+	// Repeatable says that two of its own passes gave the same outputs.
+	Repeatable bool `json:"repeatable"`
 
 	LoadTime time.Duration `json:"load_ns"`
 	// The times of passes: the first, the median, and the one after idling.
@@ -127,7 +129,7 @@ func (t *trial) say(format string, args ...any) {
 // warmUp makes two passes, since ORT plans a shape's memory in its first run
 // and takes it in the second. The outputs of both are compared.
 func (t *trial) warmUp(context.Context) error {
-	digests := make([]string, len(t.workers))
+	digests := make([][2]string, len(t.workers))
 	for i, w := range slices.Backward(t.workers) {
 		t.say("checking outputs: %s", w.Name)
 		for pass := range 2 {
@@ -135,13 +137,13 @@ func (t *trial) warmUp(context.Context) error {
 			if err != nil {
 				return err
 			}
-			if digests[i] += reply.Digest; pass == 0 {
+			if digests[i][pass] = reply.Digest; pass == 0 {
 				w.FirstTime = reply.Time
 			}
 		}
 	}
 	for i, w := range t.workers {
-		w.Equal = digests[i] != "" && digests[i] == digests[1]
+		w.Equal, w.Repeatable = digests[i][0] != "" && digests[i] == digests[1], digests[i][0] == digests[i][1]
 	}
 	return nil
 }
