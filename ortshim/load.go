@@ -81,6 +81,7 @@ func (l *ledger) load(size int64, create func() (*ortapi.Session, error)) (nativ
 	}
 	defer p.close()
 	defer host.RefreshLimit()
+	defer host.Trim() // for the C heap, where parsing leaves about the model's size
 	err = p.do(context.Background(), demand{bytes: size, load: true}, func() error {
 		return p.scope.Do(func() (err error) {
 			native, err = create()

@@ -1,5 +1,6 @@
 package ortapi
 
+// #cgo windows LDFLAGS: -lpthread
 // #include "loop_probe.h"
 import "C"
 

@@ -7,7 +7,10 @@ package vm
 
 import "unsafe"
 
-// Pointer converts an address outside the Go heap.
+// Pointer converts an address that is outside the Go heap, or that a cgo call in
+// progress has pinned.
+//
+//go:nocheckptr
 func Pointer(addr uintptr) unsafe.Pointer { return unsafe.Add(nil, addr) }
 
 // Bytes views size bytes of host memory outside the Go heap.

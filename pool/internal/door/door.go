@@ -11,6 +11,7 @@
 // direct door.
 package door
 
+// #cgo windows LDFLAGS: -lpthread
 // #include "gate.h"
 import "C"
 

@@ -83,7 +83,10 @@ func New(config Config, settings Settings) (*Heap, error) {
 		return nil, fmt.Errorf("map the pool's bookkeeping: %w (%w)", provider.ErrOutOfMemory, errno)
 	}
 	h := (*Heap)(vm.Pointer(addr))
-	h.config, h.settings = config, settings
+	h.settings = settings
+	// As bytes, because cgocheck2 cannot know that the pointers are kept alive.
+	type configBytes = [unsafe.Sizeof(config)]byte
+	*(*configBytes)(unsafe.Pointer(&h.config)) = *(*configBytes)(unsafe.Pointer(&config))
 	return h, nil
 }
 
