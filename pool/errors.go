@@ -50,8 +50,9 @@ func (p *Pool) explain(status heap.Status, arg uint64, meter *heap.Meter) error 
 			provider.ErrOutOfMemory, ErrOverLimit, bytesize.Format(p.Settings().Limit),
 			bytesize.Format(stats.InUse), bytesize.Format(stats.Committed))
 	default:
-		cause = fmt.Errorf("%w (%s in use); release tensors or use a smaller input",
-			p.pager.lastRefusal(), bytesize.Format(p.Stats().InUse))
+		if cause = p.pager.lastRefusal(); errors.Is(cause, provider.ErrOutOfMemory) { // and not a broken device
+			cause = fmt.Errorf("%w (%s in use); release tensors or use a smaller input", cause, bytesize.Format(p.Stats().InUse))
+		}
 	}
 	return fmt.Errorf("allocate %s on %s: %w", bytesize.Format(arg), info, cause)
 }
