@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,10 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newInstallCommand(),
 		newRunCommand(),
+		newWrapCommand(),
+		newCompareCommand(),
+		newCompareWorkerCommand(),
+		newDevicesCommand(),
 	)
 	return root
 }
@@ -50,7 +55,10 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, context.Canceled):
 		fmt.Fprintln(stderr, "ortshim: interrupted")
 	default:
-		fmt.Fprintln(stderr, "ortshim:", err)
+		fmt.Fprintln(stderr, "ortshim:", message(err))
 	}
 	return 1
 }
+
+// message returns an error's text without the library's prefix.
+func message(err error) string { return strings.TrimPrefix(err.Error(), "ortshim: ") }

@@ -11,16 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ortshim/go-ortshim/internal/bytesize"
-	"github.com/ortshim/go-ortshim/internal/feed"
+	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/ortshim"
 )
 
 type runFlags struct {
-	shapes, inputs, outputs []string
-	seed                    uint64
-	threads                 int
-	save                    string
-	json                    bool
+	modelFlags
+	outputs      []string
+	device, save string
 }
 
 func newRunCommand() *cobra.Command {
@@ -36,12 +34,6 @@ NAME= may be left out for the model's first input.`,
 		Example: `  ortshim run testdata/unet.onnx --shape input=1x3x64x64
   ortshim run testdata/add.onnx --input x=1,2,3 --input y=10
   ortshim run detector.onnx --input picture.npy --save results --json`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return fmt.Errorf("run takes the path of one model, but got %q; see `ortshim run --help`", args)
-			}
-			return nil
-		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			report, err := f.run(cmd.Context(), args[0])
 			if err != nil {
@@ -53,14 +45,11 @@ NAME= may be left out for the model's first input.`,
 			return report.print(cmd.OutOrStdout())
 		},
 	}
+	f.register(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.shapes, "shape", nil, "an input's shape, as `NAME=1x3x64x64`")
-	flags.StringArrayVar(&f.inputs, "input", nil, "an input's `NAME=VALUE`: a .npy file, one value for all its elements, or a list with commas")
+	flags.StringVar(&f.device, "device", "cpu", "where to run, such as cuda:0 or neuron:0")
 	flags.StringArrayVar(&f.outputs, "output", nil, "ask only for the output of this `name`")
-	flags.Uint64Var(&f.seed, "seed", 0, "seed for the generated inputs")
-	flags.IntVar(&f.threads, "threads", 0, "threads for each operator (default one for each core)")
 	flags.StringVar(&f.save, "save", "", "save the outputs as .npy files in this `folder`")
-	flags.BoolVar(&f.json, "json", false, "print JSON")
 	return cmd
 }
 
@@ -75,11 +64,14 @@ type runReport struct {
 }
 
 func (f *runFlags) run(ctx context.Context, model string) (*runReport, error) {
-	spec, err := feed.Parse(f.shapes, f.inputs)
+	spec, err := f.spec()
 	if err != nil {
 		return nil, err
 	}
-	spec.Seed = f.seed
+	device, err := memoryinfo.Parse(f.device)
+	if err != nil {
+		return nil, fmt.Errorf("--device: %w", err)
+	}
 	rt, err := ortshim.Install(ortshim.Config{})
 	if err != nil {
 		return nil, err
@@ -87,7 +79,7 @@ func (f *runFlags) run(ctx context.Context, model string) (*runReport, error) {
 	report := &runReport{Model: model, Version: rt.Version()}
 
 	start := time.Now()
-	s, err := rt.Load(model, ortshim.WithThreads(f.threads))
+	s, err := rt.Load(model, ortshim.WithThreads(f.threads), ortshim.OnDevice(device))
 	if err != nil {
 		return nil, err
 	}
