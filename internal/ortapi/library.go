@@ -13,6 +13,7 @@ import "C"
 
 import (
 	"fmt"
+	"iter"
 	"os"
 	"sync"
 	"unsafe"
@@ -29,6 +30,8 @@ const (
 	Accepted = "ONNX Runtime 1.23 or newer"
 
 	entryPoint = "OrtGetApiBase"
+	// standInMark tells libortshim.so, which has that entry point too, from an ORT.
+	standInMark = "ortshim_open"
 )
 
 // A Library is one copy of ORT in the process, with its environment. It is
@@ -36,8 +39,9 @@ const (
 type Library struct {
 	Path, Version string
 
+	base  *C.OrtApiBase
 	api   *C.OrtApi
-	env   *C.OrtEnv
+	env   *C.OrtEnv         // nil until Join
 	throw uintptr           // see thrower
 	loop  *C.ortshim_frames // see LearnLoops
 
@@ -65,10 +69,14 @@ func Open(path string) (*Library, error) {
 	return join(image)
 }
 
-// Loaded returns every copy of ORT that anyone has loaded into the process.
+// Loaded returns every copy of ORT that anyone has loaded into the process, or
+// else the one that was given to [Adopt].
 func Loaded() ([]*Library, error) {
+	if lib := adopted.Load(); lib != nil {
+		return []*Library{lib}, nil
+	}
 	var found []*Library
-	for image := range dl.Exporting(entryPoint) {
+	for image := range exporting() {
 		lib, err := join(image)
 		if err != nil {
 			return nil, err
@@ -76,6 +84,19 @@ func Loaded() ([]*Library, error) {
 		found = append(found, lib)
 	}
 	return found, nil
+}
+
+// exporting yields the ORTs that are libraries. The caller owns the references.
+func exporting() iter.Seq[dl.Image] {
+	return func(yield func(dl.Image) bool) {
+		for image := range dl.Exporting(entryPoint) {
+			if image.Symbol(standInMark) != 0 {
+				image.Close()
+			} else if !yield(image) {
+				return
+			}
+		}
+	}
 }
 
 // join returns the Library in image, and takes over the reference to that.
@@ -96,6 +117,9 @@ func join(image dl.Image) (lib *Library, err error) {
 }
 
 func start(image dl.Image, entry uintptr) (*Library, error) {
+	if image.Symbol(standInMark) != 0 {
+		return nil, fmt.Errorf("it is ortshim's own library; want %s", Accepted)
+	}
 	if entry == 0 {
 		return nil, fmt.Errorf("it has no %s, so it is not %s", entryPoint, Accepted)
 	}
@@ -103,29 +127,50 @@ func start(image dl.Image, entry uintptr) (*Library, error) {
 	if base == nil {
 		return nil, fmt.Errorf("its %s gives nothing; want %s", entryPoint, Accepted)
 	}
+	l, err := newLibrary(base, image.Path)
+	if err != nil {
+		return nil, err
+	}
+	l.throw = image.Symbol(thrower())
+	if guest.Load() {
+		return l, nil
+	}
+	return l, l.Join()
+}
+
+// Join takes a reference to ORT's one environment, which it creates if there is
+// none. Only a guest need call it, and not while the Library is in other use.
+func (l *Library) Join() error {
+	if l.env != nil {
+		return nil
+	}
+	id := C.CString("ortshim")
+	defer C.free(unsafe.Pointer(id))
+	var env *C.OrtEnv
+	if err := l.check(C.ortshim_CreateEnv(l.api, C.ORT_LOGGING_LEVEL_ERROR, id, &env)); err != nil {
+		return err
+	}
+	l.env = env
+	if os.Getenv(telemetrySwitch) == "1" { // Windows builds ignore the switch
+		return l.check(C.ortshim_DisableTelemetryEvents(l.api, env))
+	}
+	return nil
+}
+
+// newLibrary returns a Library with no environment and no thrower.
+func newLibrary(base *C.OrtApiBase, path string) (*Library, error) {
 	l := &Library{
-		Path:       image.Path,
+		Path:       path,
 		Version:    C.GoString(C.ortshim_GetVersionString(base)),
+		base:       base,
 		api:        C.ortshim_GetApi(base, apiVersion),
-		throw:      image.Symbol(thrower()),
 		infos:      map[memoryinfo.Info]*C.OrtMemoryInfo{},
 		allocators: map[*pool.Pool]*C.OrtAllocator{},
 	}
 	if l.api == nil {
 		return nil, fmt.Errorf("it is version %q, without API %d; want %s", l.Version, apiVersion, Accepted)
 	}
-
-	// ORT has one reference-counted environment, so this joins any that exists.
-	id := C.CString("ortshim")
-	defer C.free(unsafe.Pointer(id))
-	var env *C.OrtEnv
-	if err := l.check(C.ortshim_CreateEnv(l.api, C.ORT_LOGGING_LEVEL_ERROR, id, &env)); err != nil {
-		return nil, err
-	}
-	l.env, l.loop = env, (*C.ortshim_frames)(C.calloc(1, C.sizeof_ortshim_frames))
-	if os.Getenv(telemetrySwitch) == "1" { // Windows builds ignore the switch
-		return l, l.check(C.ortshim_DisableTelemetryEvents(l.api, env))
-	}
+	l.loop = &zeroed[C.ortshim_frames](1)[0]
 	return l, nil
 }
 

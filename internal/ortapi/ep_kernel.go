@@ -1,0 +1,102 @@
+package ortapi
+
+// #include "ep.h"
+import "C"
+
+import (
+	"fmt"
+	"log/slog"
+	"runtime/cgo"
+	"slices"
+	"unsafe"
+)
+
+// A Kernel runs one node of one session.
+type Kernel interface {
+	// Compute may be called concurrently. Its work may still be queued when it
+	// returns, if the pool's provider orders later operations after it.
+	Compute(*Computation) error
+	// Close is called once, as the session is released.
+	Close() error
+}
+
+// A kernel is the Go side of an OrtNodeComputeInfo.
+//
+// ORT runs a stand-in for the claimed node, whose inputs and outputs have their
+// own order, with no repeats and without the outputs that nothing reads.
+type kernel struct {
+	*epDevice
+	Kernel
+	inputs, outputs []int // the stand-in's index for each of the node's, or -1
+	c               *C.ortshim_kernel
+}
+
+// claim tells ORT which nodes of a graph the provider runs. Each stays a node of
+// its own.
+func (d *epDevice) claim(graph *C.OrtGraph, claims *C.OrtEpGraphSupportInfo) error {
+	if d.Claims == nil {
+		return nil
+	}
+	r := d.lib.newReader()
+	for _, node := range r.readNodes(graph) {
+		if handle := node.c; r.err == nil && d.Claims(node) {
+			r.ok(C.ortshim_EpGraphSupportInfo_AddNodesToFuse(r.api, claims, &handle, 1, nil))
+		}
+	}
+	return r.err
+}
+
+// compileAll fills out with a kernel for each graph, or else keeps none.
+func (d *epDevice) compileAll(graphs []*C.OrtGraph, standIns []*C.OrtNode, out []*C.OrtNodeComputeInfo) error {
+	var kernels []*kernel
+	defer func() {
+		for _, k := range kernels {
+			k.release()
+		}
+	}()
+	for i := range graphs {
+		k, err := d.compile(graphs[i], standIns[i])
+		if err != nil {
+			return err
+		}
+		kernels = append(kernels, k)
+	}
+	for i, k := range kernels {
+		out[i] = &k.c.vtable
+	}
+	kernels = nil
+	return nil
+}
+
+func (d *epDevice) compile(graph *C.OrtGraph, fused *C.OrtNode) (*kernel, error) {
+	r := d.lib.newReader()
+	nodes, standIn := r.readNodes(graph), r.readNode(fused)
+	if r.err != nil {
+		return nil, r.err
+	}
+	node := nodes[0]
+	compiled, err := d.Compile(node, d.pool)
+	if err != nil {
+		return nil, fmt.Errorf("node %q on %s: %w", node.Name, d.kind(), err)
+	}
+	k := &kernel{d, compiled, indexes(node.Inputs, standIn.Inputs), indexes(node.Outputs, standIn.Outputs), &zeroed[C.ortshim_kernel](1)[0]}
+	*k.c = C.ortshim_kernel{vtable: C.ortshim_kernel_vtable, handle: C.uintptr_t(cgo.NewHandle(k))}
+	return k, nil
+}
+
+// indexes returns where each of ports is among others.
+func indexes(ports, others []Port) []int {
+	found := make([]int, len(ports))
+	for i, p := range ports {
+		found[i] = slices.IndexFunc(others, func(other Port) bool { return other.Name == p.Name })
+	}
+	return found
+}
+
+func (k *kernel) release() {
+	if err := k.lib.check(k.lib.guard(k.Close)); err != nil {
+		slog.Warn("ortshim: a node was not released", "provider", k.Name, "error", err)
+	}
+	cgo.Handle(k.c.handle).Delete()
+	C.free(unsafe.Pointer(k.c))
+}
