@@ -1,0 +1,52 @@
+// Package neuronep is the execution provider for AWS Neuron, and the writer of
+// the models that it runs.
+//
+// A NEFF enters an ONNX graph as an EPContext node, ORT's operator for code that
+// was compiled ahead of time.
+//
+// Invariant: a node is checked against its NEFF when the session is created, and
+// each input against the node when it runs. A model file can therefore not make
+// libnrt read or write outside a tensor.
+package neuronep
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/pool"
+	"github.com/ortshim/go-ortshim/provider/neuron"
+)
+
+// Name is the provider's name in ORT. MediaTek's has the obvious one.
+const Name = "OrtshimNeuronExecutionProvider"
+
+// New returns the provider for some pools, each over a [neuron.Memory].
+func New(pools ...*pool.Pool) ortapi.ExecutionProvider {
+	return ortapi.ExecutionProvider{Name: Name, Pools: pools, Claims: claims, Compile: compile}
+}
+
+func claims(node *ortapi.Node) bool {
+	return node.Domain == domain && node.Operator == operator && string(node.Bytes(sourceKey)) == Name
+}
+
+func compile(node *ortapi.Node, memory *pool.Pool) (ortapi.Kernel, error) {
+	names, err := parseNames(node.Bytes(namesKey), node)
+	if err != nil {
+		return nil, err
+	}
+	neff, err := neffOf(node)
+	if err != nil {
+		return nil, err
+	}
+	model, err := memory.Provider().(*neuron.Memory).Core().Load(neff)
+	if err != nil {
+		return nil, err
+	}
+	inputs, errIn := bind("input", model.Inputs(), names.Inputs, node.Inputs)
+	outputs, errOut := bind("output", model.Outputs(), names.Outputs, node.Outputs)
+	if err := errors.Join(errIn, errOut); err != nil {
+		return nil, fmt.Errorf("it does not match its NEFF: %w", errors.Join(err, model.Close()))
+	}
+	return &kernel{model, inputs, outputs}, nil
+}

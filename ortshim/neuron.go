@@ -1,0 +1,68 @@
+package ortshim
+
+import (
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ortapi/neuronep"
+	"github.com/ortshim/go-ortshim/pool"
+	"github.com/ortshim/go-ortshim/provider/neuron"
+	"github.com/ortshim/go-ortshim/tensor"
+)
+
+var neuronBackend = backend{list: listNeuron, open: openNeuron, attach: attachNeuron}
+
+// listNeuron claims no core, so it disturbs no other process.
+func listNeuron() ([]string, error) {
+	runtime, err := neuron.Open("")
+	if err != nil {
+		return nil, err
+	}
+	if _, err := runtime.Core(0); err != nil {
+		return nil, err
+	}
+	descriptions := make([]string, len(runtime.Cores()))
+	for id := range descriptions {
+		descriptions[id] = fmt.Sprintf("NeuronCore, libnrt %s", runtime.Version())
+	}
+	return descriptions, nil
+}
+
+func openNeuron(id int) (tensor.Device, error) {
+	runtime, err := neuron.Open("")
+	if err != nil {
+		return tensor.Device{}, err
+	}
+	core, err := runtime.Core(id)
+	if err != nil {
+		return tensor.Device{}, err
+	}
+	if err := runtime.Claim(); err != nil { // a busy core is reported now, not in a run
+		return tensor.Device{}, err
+	}
+	memory, err := pool.New(core.Memory())
+	return tensor.Device{Memory: memory}, err
+}
+
+// neuronPlugins has a plugin for each core in use. One for all would hold only
+// eight, and a machine may have over a hundred.
+var neuronPlugins = struct {
+	sync.Mutex
+	byPool map[*pool.Pool]*ortapi.Plugin
+}{byPool: map[*pool.Pool]*ortapi.Plugin{}}
+
+func attachNeuron(rt *Runtime, options unsafe.Pointer, device tensor.Device) error {
+	neuronPlugins.Lock()
+	defer neuronPlugins.Unlock()
+	plugin := neuronPlugins.byPool[device.Memory]
+	if plugin == nil {
+		var err error
+		if plugin, err = rt.lib.Register(neuronep.New(device.Memory)); err != nil {
+			return err
+		}
+		neuronPlugins.byPool[device.Memory] = plugin
+	}
+	return plugin.Append(options, device.Info())
+}
