@@ -1,0 +1,33 @@
+//go:build models
+
+package main
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ortshim/go-ortshim/examples/models/internal/fixture"
+	"github.com/ortshim/go-ortshim/internal/hub"
+	"github.com/ortshim/go-ortshim/internal/testenv"
+)
+
+func TestMatchesPython(t *testing.T) {
+	testenv.Library(t)
+	const repository, tokens = "distilbert/distilgpt2", 24
+	model := filepath.Join(t.TempDir(), "distilgpt2.onnx")
+	fixture.Python(t, "export.py", repository, model)
+	tokenizer, err := hub.Fetch(t.Context(), repository, "tokenizer.json")
+	require.NoError(t, err)
+
+	prompts := []string{"The best thing about the sea is", "A café in 東京 🎉 isn't\n\n  far from the"}
+	want := fixture.Reference[[]string](t, model, tokenizer, map[string]any{"prompts": prompts, "tokens": tokens})
+	for i, prompt := range prompts {
+		var out strings.Builder
+		require.NoError(t, run(t.Context(), &out, model, prompt, tokens, 0))
+		require.Greater(t, len(want[i]), len(prompt))
+		require.Equal(t, want[i]+"\n", out.String())
+	}
+}
