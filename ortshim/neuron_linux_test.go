@@ -158,6 +158,21 @@ func TestNeuronValuesStayOnDeviceBetweenRuns(t *testing.T) {
 	require.Equal(t, []float32{41, 82}, must(tensor.ToSlice[float32](in["x"])))
 }
 
+func TestNeuronOutputsFeedAnotherSession(t *testing.T) {
+	r := newNeuronRig(t, 0)
+	adder, next := r.load(neffAdder()), r.load(sandwich)
+	var sum *tensor.Tensor
+	require.Zero(t, r.trafficOf(func() { sum = mustRun(t, adder, addends(), ortshim.KeepOnDevice())["sum"] }).reads)
+	require.Equal(t, r.core.Info(), sum.Info())
+	// The first node is the CPU's, so ORT must fetch the input.
+	require.Equal(t, []float32{-484, -1936}, floats(mustRun(t, next, ortshim.Inputs{"x": sum})["y"]))
+
+	far := must(sum.To(must(r.rt.Device(neuronCore(1)))))
+	defer far.Close()
+	_, err := next.Run(t.Context(), ortshim.Inputs{"x": far})
+	require.ErrorIs(t, err, ortshim.ErrDevice)
+}
+
 func TestNeuronGraphShapes(t *testing.T) {
 	both := neuronep.Wrapper{
 		Name: "both", Inputs: pairs("x", "y"), Outputs: pairs("sum", "product"),

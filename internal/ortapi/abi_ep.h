@@ -79,6 +79,7 @@ SLOT(304, OrtStatus *, SessionOptionsAppendExecutionProvider_V2,
       const char *const *keys, const char *const *values, size_t count),
      (options, env, devices, device_count, keys, values, count))
 SLOT(307, OrtHardwareDeviceType, HardwareDevice_Type, (const OrtHardwareDevice *device), (device))
+SLOT(318, OrtStatus *, GetTensorSizeInBytes, (const OrtValue *value, size_t *out), (value, out))
 SLOT(334, OrtStatus *, Graph_GetModelPath, (const OrtGraph *graph, const ORTCHAR_T **out), (graph, out))
 SLOT(344, OrtStatus *, Graph_GetNumNodes, (const OrtGraph *graph, size_t *out), (graph, out))
 SLOT(345, OrtStatus *, Graph_GetNodes, (const OrtGraph *graph, const OrtNode **out, size_t count), (graph, out, count))
@@ -107,8 +108,10 @@ EP_SLOT(2, OrtStatus *, EpGraphSupportInfo_AddNodesToFuse,
         (OrtEpGraphSupportInfo *claims, const OrtNode *const *nodes, size_t count, const OrtNodeFusionOptions *options),
         (claims, nodes, count, options))
 EP_SLOT(5, OrtStatus *, EpDevice_AddAllocatorInfo, (OrtEpDevice *device, const OrtMemoryInfo *info), (device, info))
-EP_SLOT(6, const OrtMemoryDevice *, MemoryInfo_GetMemoryDevice, (const OrtMemoryInfo *info), (info))
-EP_SLOT(8, bool, MemoryDevice_AreEqual, (const OrtMemoryDevice *a, const OrtMemoryDevice *b), (a, b))
+EP_SLOT(7, const OrtMemoryDevice *, Value_GetMemoryDevice, (const OrtValue *value), (value))
 EP_SLOT(9, OrtMemoryInfoDeviceType, MemoryDevice_GetDeviceType, (const OrtMemoryDevice *device), (device))
+EP_SLOT(10, OrtDeviceMemoryType, MemoryDevice_GetMemoryType, (const OrtMemoryDevice *device), (device))
+EP_SLOT(11, uint32_t, MemoryDevice_GetVendorId, (const OrtMemoryDevice *device), (device))
+EP_SLOT(12, uint32_t, MemoryDevice_GetDeviceId, (const OrtMemoryDevice *device), (device))
 
 #endif

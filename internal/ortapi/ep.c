@@ -65,7 +65,8 @@ const OrtEpFactory ortshim_factory_vtable = {
 static void ReleaseTransfer(OrtDataTransferImpl *self) {}
 
 static bool CanCopy(const OrtDataTransferImpl *self, const OrtMemoryDevice *src, const OrtMemoryDevice *dst) {
-  return ortshim_ep_can_copy(AS(transfer, self)->handle, GO(src), GO(dst));
+  const ortshim_transfer *t = AS(transfer, self);
+  return ortshim_ep_can_copy(t->handle, ortshim_identify(t->api, src), ortshim_identify(t->api, dst));
 }
 
 static OrtStatus *CopyTensors(OrtDataTransferImpl *self, const OrtValue **src, OrtValue **dst, OrtSyncStream **streams,

@@ -49,7 +49,6 @@ type epDevice struct {
 	*factory
 	pool      *pool.Pool
 	info      MemoryInfo
-	memory    *C.OrtMemoryDevice
 	allocator *C.OrtAllocator
 	ep        *C.ortshim_ep
 	listed    *C.OrtEpDevice // once ORT has asked
@@ -66,7 +65,6 @@ func (l *Library) newFactory(p ExecutionProvider) (*factory, error) {
 		if d.allocator, err = l.Allocator(memory); err != nil {
 			return nil, err
 		}
-		d.memory = C.ortshim_MemoryInfo_GetMemoryDevice(l.api, d.info)
 		f.devices = append(f.devices, d)
 	}
 	if len(f.devices) == 0 {
@@ -77,7 +75,7 @@ func (l *Library) newFactory(p ExecutionProvider) (*factory, error) {
 	f.c = &zeroed[C.ortshim_factory](1)[0]
 	*f.c = C.ortshim_factory{
 		vtable: C.ortshim_factory_vtable, handle: handle, name: name, vendor: C.uint32_t(f.devices[0].kind().Vendor()),
-		transfer: C.ortshim_transfer{vtable: C.ortshim_transfer_vtable, handle: handle},
+		transfer: C.ortshim_transfer{vtable: C.ortshim_transfer_vtable, handle: handle, api: l.api},
 	}
 	for _, d := range f.devices {
 		d.ep = &zeroed[C.ortshim_ep](1)[0]

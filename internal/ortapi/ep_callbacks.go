@@ -76,7 +76,7 @@ func ortshim_ep_allocator(handle C.uintptr_t, info *C.OrtMemoryInfo, out **C.Ort
 }
 
 //export ortshim_ep_can_copy
-func ortshim_ep_can_copy(handle C.uintptr_t, src, dst *C.OrtMemoryDevice) C.bool {
+func ortshim_ep_can_copy(handle C.uintptr_t, src, dst C.ortshim_memory) C.bool {
 	return C.bool(valueOfHandle[factory](handle).canCopy(dst, src))
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ortshim/go-ortshim/dtype"
 	"github.com/ortshim/go-ortshim/provider"
+	"github.com/ortshim/go-ortshim/tensor"
 )
 
 // A Computation is one run of a [Kernel]. Inputs and outputs are numbered as in
@@ -86,13 +87,13 @@ func (c *Computation) Output(i int, typ dtype.Type, shape []int) (provider.Addr,
 	if err := l.check(C.ortshim_KernelContext_GetOutput(l.api, c.context, C.size_t(k.outputs[i]), dims(shape), C.size_t(len(shape)), &v)); err != nil {
 		return 0, err
 	}
-	var scratch [8]int
-	switch out, err := l.Inspect(v, scratch[:0]); {
+	size, _ := tensor.SizeOf(typ, shape...) // zero if it has none
+	switch out, err := k.locate(v); {
 	case err != nil:
 		return 0, err
-	case out.Type != typ:
-		return 0, fmt.Errorf("output %d is %s, not %s", i, out.Type, typ)
-	case out.Memory == k.kind():
+	case out.Size != size:
+		return 0, fmt.Errorf("the model gives output %d a type other than %s", i, typ)
+	case out.Device.Memory == k.pool:
 		return out.Addr, nil
 	}
 	staged, addr, err := c.stage(typ, shape)
@@ -112,7 +113,7 @@ func (c *Computation) stage(typ dtype.Type, shape []int) (Value, provider.Addr, 
 		return nil, 0, err
 	}
 	c.staged = append(c.staged, v)
-	made, err := l.Inspect(v, nil)
+	made, err := c.kernel.locate(v)
 	return v, made.Addr, err
 }
 

@@ -4,37 +4,54 @@ package ortapi
 import "C"
 
 import (
-	"slices"
+	"fmt"
 
+	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
+// reach returns the device through which the factory can copy a kind of memory.
+func (f *factory) reach(m C.ortshim_memory) (device tensor.Device, ok bool) {
+	if m.on_host {
+		return tensor.CPU, true
+	}
+	for _, d := range f.devices {
+		if kind := d.kind(); int(kind.DeviceType()) == int(m._type) && kind.Vendor() == uint32(m.vendor) && kind.ID() == int(m.id) {
+			return tensor.Device{Memory: d.pool}, true
+		}
+	}
+	return tensor.Device{}, false
+}
+
 // canCopy reports whether a copy is the factory's: between its devices, or
 // between one of them and the host.
-func (f *factory) canCopy(dst, src *C.OrtMemoryDevice) bool {
-	onHost := func(m *C.OrtMemoryDevice) bool {
-		return C.ortshim_MemoryDevice_GetDeviceType(f.lib.api, m) == C.OrtMemoryInfoDeviceType_CPU
+func (f *factory) canCopy(dst, src C.ortshim_memory) bool {
+	_, to := f.reach(dst)
+	_, from := f.reach(src)
+	return to && from && !bool(dst.on_host && src.on_host)
+}
+
+// locate returns the bytes of a tensor.
+func (f *factory) locate(v Value) (tensor.Foreign, error) {
+	at := C.ortshim_locate(f.lib.api, v)
+	if at.status != nil {
+		return tensor.Foreign{}, f.lib.check(at.status)
 	}
-	ours := func(m *C.OrtMemoryDevice) bool {
-		return slices.ContainsFunc(f.devices, func(d *epDevice) bool { return bool(C.ortshim_MemoryDevice_AreEqual(f.lib.api, m, d.memory)) })
+	device, ok := f.reach(at.memory)
+	if !ok {
+		return tensor.Foreign{}, fmt.Errorf("%s cannot reach a tensor on device %d of vendor %#x", f.Name, at.memory.id, at.memory.vendor)
 	}
-	switch toHost, fromHost := onHost(dst), onHost(src); {
-	case toHost:
-		return !fromHost && ours(src)
-	case fromHost:
-		return ours(dst)
-	}
-	return ours(dst) && ours(src)
+	return tensor.Foreign{Device: device, Addr: provider.Addr(at.data), Size: int(at.size)}, nil
 }
 
 // copyValues copies each of src to its like in dst.
 func (f *factory) copyValues(dst, src []Value) error {
 	for i := range src {
-		from, err := f.bytesOf(src[i])
+		from, err := f.borrow(src[i])
 		if err != nil {
 			return err
 		}
-		to, err := f.bytesOf(dst[i])
+		to, err := f.borrow(dst[i])
 		if err != nil {
 			return err
 		}
@@ -45,23 +62,11 @@ func (f *factory) copyValues(dst, src []Value) error {
 	return nil
 }
 
-// bytesOf borrows the memory of a tensor. The buffer needs no Close.
-func (f *factory) bytesOf(v Value) (*tensor.Buffer, error) {
-	var shape [8]int
-	c, err := f.lib.Inspect(v, shape[:0])
+// borrow returns a buffer over a tensor, which needs no Close.
+func (f *factory) borrow(v Value) (*tensor.Buffer, error) {
+	bytes, err := f.locate(v)
 	if err != nil {
 		return nil, err
 	}
-	memory := tensor.Foreign{Addr: c.Addr}
-	if memory.Size, err = tensor.SizeOf(c.Type, c.Shape...); err != nil {
-		return nil, err
-	}
-	if !c.Memory.HostAccessible() {
-		d, err := f.device(c.Memory)
-		if err != nil {
-			return nil, err
-		}
-		memory.Device.Memory = d.pool
-	}
-	return tensor.Borrow(memory)
+	return tensor.Borrow(bytes)
 }
