@@ -8,6 +8,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/ortshim/go-ortshim/internal/ortapi"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/provider/cuda"
@@ -37,15 +38,6 @@ func openCUDA(id int) (tensor.Device, error) {
 	return tensor.Device{Memory: memory, Pinned: pinned}, nil
 }
 
-// appendCUDA is a variable so that tests can do without ORT's GPU build.
-var appendCUDA = func(rt *Runtime, options unsafe.Pointer, _ tensor.Device, settings map[string]string) error {
-	if err := rt.lib.AppendCUDA(options, settings); err != nil {
-		return fmt.Errorf("%w (the CUDA provider needs the build that `ortshim install --cuda` gets, and the CUDA and cuDNN libraries; this is %q)",
-			err, rt.lib.Path)
-	}
-	return nil
-}
-
 func attachCUDA(rt *Runtime, options unsafe.Pointer, device tensor.Device) error {
 	id := device.Info().ID()
 	gpu, _ := gpus.Load(id)
@@ -58,8 +50,9 @@ func attachCUDA(rt *Runtime, options unsafe.Pointer, device tensor.Device) error
 	if err != nil {
 		return err
 	}
-	if err := appendCUDA(rt, options, device, settings); err != nil {
-		return err
+	if err := ortapi.AppendCUDA(rt.lib, options, device.Memory, settings); err != nil {
+		return fmt.Errorf("%q: %w; the CUDA provider needs the build that `ortshim install --cuda` gets, and the CUDA and cuDNN libraries",
+			rt.lib.Path, err)
 	}
 	return errors.Join(rt.lib.ReserveWeights(options), rt.lib.ShareOnStream(device.Memory, stream), rt.lib.Share(device.Pinned))
 }

@@ -7,6 +7,9 @@
 
 typedef struct OrtCUDAProviderOptionsV2 OrtCUDAProviderOptionsV2;
 
+SLOT(131, OrtStatus *, CreateAllocator, (const OrtSession *session, const OrtMemoryInfo *info, OrtAllocator **out),
+     (session, info, out))
+SLOT(132, void, ReleaseAllocator, (OrtAllocator *allocator), (allocator))
 SLOT(204, OrtStatus *, SessionOptionsAppendExecutionProvider_CUDA_V2,
      (OrtSessionOptions *options, const OrtCUDAProviderOptionsV2 *cuda), (options, cuda))
 SLOT(205, OrtStatus *, CreateCUDAProviderOptions, (OrtCUDAProviderOptionsV2 **out), (out))

@@ -34,6 +34,7 @@ import "C"
 import (
 	"unsafe"
 
+	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
 )
 
@@ -58,9 +59,10 @@ func (l *Library) ReserveWeights(options unsafe.Pointer) error {
 	return l.addEntry((*C.OrtSessionOptions)(options), "session.use_device_allocator_for_initializers", "1")
 }
 
-// AppendCUDA adds the CUDA execution provider to OrtSessionOptions. It fails if
-// the library lacks that provider, or cannot load it.
-func (l *Library) AppendCUDA(options unsafe.Pointer, settings map[string]string) error {
+// AppendCUDA adds the CUDA execution provider, for the GPU that has this memory,
+// to OrtSessionOptions. It fails if the library lacks that provider, or cannot
+// load it. It is a variable for the sake of package standin.
+var AppendCUDA = func(l *Library, options unsafe.Pointer, _ *pool.Pool, settings map[string]string) error {
 	var cuda *C.OrtCUDAProviderOptionsV2
 	if err := l.check(C.ortshim_CreateCUDAProviderOptions(l.api, &cuda)); err != nil {
 		return err
@@ -80,4 +82,20 @@ func (l *Library) AppendCUDA(options unsafe.Pointer, settings map[string]string)
 		return err
 	}
 	return l.check(C.ortshim_SessionOptionsAppendExecutionProvider_CUDA_V2(l.api, (*C.OrtSessionOptions)(options), cuda))
+}
+
+// WithAllocator lends use the OrtAllocator that the session has for some memory,
+// so that ORT's own arena can be timed.
+func (s *Session) WithAllocator(memory memoryinfo.Info, use func(allocator unsafe.Pointer) error) error {
+	l := s.lib
+	info, err := l.MemoryInfo(memory)
+	if err != nil {
+		return err
+	}
+	var allocator *C.OrtAllocator
+	if err := l.check(C.ortshim_CreateAllocator(l.api, s.session, info, &allocator)); err != nil {
+		return err
+	}
+	defer C.ortshim_ReleaseAllocator(l.api, allocator)
+	return use(unsafe.Pointer(allocator))
 }

@@ -12,6 +12,14 @@ import (
 // survives the trip through ORT, and through any binding.
 const refusalMark = "ortshim: bad_alloc: "
 
+// refusalText marks a pool's error only if more memory would have helped.
+func refusalText(err error) string {
+	if errors.Is(err, provider.ErrOutOfMemory) {
+		return refusalMark + err.Error()
+	}
+	return "ortshim: " + err.Error()
+}
+
 // Classify makes an error from ORT that a refused allocation caused match
 // [provider.ErrOutOfMemory], and [pool.ErrOverLimit] if a limit refused it. It
 // returns any other error unchanged.

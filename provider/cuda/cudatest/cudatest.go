@@ -31,9 +31,7 @@ func Hardware() bool { return os.Getenv("ORTSHIM_TEST_GPU") == "1" }
 
 // A Fake is one copy of the fake driver, with devices of its own.
 type Fake struct {
-	// Library is its path. The first Fake in a process is also what the system's
-	// name for the driver finds.
-	Library string
+	Library string // its path
 	client  cclient.Client
 }
 
@@ -65,8 +63,12 @@ func New(t testing.TB) *Fake {
 	f.client, err = cclient.Open(f.Library)
 	require.NoError(t, err)
 	f.Set("collect", 1)
-	t.Cleanup(func() { assert.Empty(t, f.Breaches(), "breaches of the driver's rules") })
+	f.watch(t)
 	return f
+}
+
+func (f *Fake) watch(t testing.TB) {
+	t.Cleanup(func() { assert.Empty(t, f.Breaches(), "breaches of the driver's rules") })
 }
 
 func (f *Fake) variable(name string) *atomic.Uint64 {
@@ -94,3 +96,20 @@ func (f *Fake) Breaches() string { return f.client.Text("fake_cuda_breaches") }
 
 // Call calls one of the fake's functions directly.
 func (f *Fake) Call(name string, args ...uintptr) uintptr { return f.client.Call(name, args...) }
+
+var system *Fake
+
+// System returns the fake that stands for the system's driver, or nil on
+// [Hardware]. The loader finds the first library of a name, so this must come
+// before any call to New. Tests that use it must not run in parallel.
+func System(t testing.TB) *Fake {
+	t.Helper()
+	switch {
+	case Hardware():
+	case system == nil:
+		system = New(t)
+	default:
+		system.watch(t)
+	}
+	return system
+}

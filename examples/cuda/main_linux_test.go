@@ -1,0 +1,22 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ortshim/go-ortshim/internal/ortapi/standin"
+	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/provider/cuda/cudatest"
+)
+
+func TestBothOutputsStayOnTheGPU(t *testing.T) {
+	cudatest.System(t)
+	defer standin.Install()()
+	t.Setenv("ORTSHIM_LIBRARY", testenv.Library(t))
+	model := testenv.Model(t, "unet.onnx")
+	var output strings.Builder
+	require.NoError(t, run(t.Context(), &output, model, model))
+	require.Regexp(t, `^(unet.onnx gave \[1 3 64 64\] on cuda:0\n){2}12288 values`, output.String())
+}
