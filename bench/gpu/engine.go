@@ -1,0 +1,125 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+	"unsafe"
+
+	ort "github.com/yalue/onnxruntime_go"
+
+	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ortapi/standin"
+	"github.com/ortshim/go-ortshim/memoryinfo"
+	"github.com/ortshim/go-ortshim/ortshim"
+	"github.com/ortshim/go-ortshim/provider/cuda"
+)
+
+// An engine is ORT, with the options for a session on our pools and for one as
+// Microsoft ships it: on its own arena and streams.
+type engine struct {
+	rt          *ortshim.Runtime
+	lib         *ortapi.Library
+	info        memoryinfo.Info
+	gauge       *cuda.GPU
+	ours, stock []ortshim.Option
+	base        *ort.SessionOptions // of stock
+}
+
+// native returns the OrtSessionOptions that is all that yalue's options hold.
+func native(options *ort.SessionOptions) unsafe.Pointer {
+	return *(*unsafe.Pointer)(unsafe.Pointer(options))
+}
+
+func newEngine() (_ *engine, err error) {
+	// The default search tries every kernel on every new shape, and would be all
+	// that was measured.
+	settings := map[string]string{"cudnn_conv_algo_search": "HEURISTIC"}
+	e := new(engine)
+	e.info, _ = memoryinfo.New(memoryinfo.CUDA, 0)
+	if e.rt, err = ortshim.Install(ortshim.Config{CUDAOptions: settings}); err != nil {
+		return nil, err
+	}
+	device, err := e.rt.Device(e.info)
+	if err != nil {
+		return nil, err
+	}
+	if e.lib, err = ortapi.Open(e.rt.Library()); err != nil {
+		return nil, err
+	}
+	if err = ort.InitializeEnvironment(); err != nil {
+		return nil, err
+	}
+	if e.base, err = ort.NewSessionOptions(); err != nil {
+		return nil, err
+	}
+	if err = ortapi.AppendCUDA(e.lib, native(e.base), device.Memory, settings); err != nil {
+		return nil, fmt.Errorf("%w; set ORTSHIM_LIBRARY to ORT's GPU build", err)
+	}
+	e.ours = []ortshim.Option{ortshim.OnDevice(e.info)}
+	e.stock = []ortshim.Option{ortshim.WithSessionOptions(e.base), ortshim.WithDefaultArena()}
+	e.gauge, err = cuda.Open(0, cuda.Config{})
+	return e, err
+}
+
+func (e *engine) close() error {
+	return errors.Join(e.gauge.Close(), e.base.Destroy(), ort.DestroyEnvironment())
+}
+
+// arena times the allocators that ORT hands to kernels in the two set-ups.
+func (b *bench) arena(e *engine) error {
+	options, err := ort.NewSessionOptions()
+	if err != nil {
+		return err
+	}
+	defer options.Destroy()
+	if err := e.rt.Apply(options, e.ours...); err != nil {
+		return err
+	}
+	with := func(options *ort.SessionOptions, use func(allocator unsafe.Pointer) error) error {
+		s, err := e.lib.NewSession(ortapi.Model{Bytes: standin.Repeat()}, ortapi.SessionConfig{Base: native(options)})
+		if err != nil {
+			return err
+		}
+		defer s.Release()
+		return s.WithAllocator(e.info, use)
+	}
+	return with(options, func(ours unsafe.Pointer) error {
+		return with(e.base, func(arena unsafe.Pointer) error { return b.churnAllocators(ours, arena) })
+	})
+}
+
+// resume uses a model that is nothing but weights, in the page cache: the
+// quickest that there is to load.
+func (b *bench) resume(e *engine) error {
+	dir, err := os.MkdirTemp("", "resume")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	size, path := b.scale(512, 4), filepath.Join(dir, "weights.onnx")
+	if err := os.WriteFile(path, standin.Prefix(make([]byte, size*mib)), 0o644); err != nil {
+		return err
+	}
+	var loads, resumes []float64
+	timed := func(into *[]float64, f func() error) error {
+		start := time.Now()
+		err := f()
+		*into = append(*into, time.Since(start).Seconds()*1e3)
+		return err
+	}
+	for range 3 {
+		var s *ortshim.Session
+		if err := timed(&loads, func() (err error) { s, err = e.rt.Load(path, e.ours...); return err }); err != nil {
+			return err
+		}
+		if err := errors.Join(s.Suspend(), timed(&resumes, s.Resume), s.Close()); err != nil {
+			return err
+		}
+		e.rt.Trim()
+	}
+	b.report(fmt.Sprintf("resume %d MiB, ms", size), median(resumes), "loading", median(loads), 0.2)
+	return nil
+}
