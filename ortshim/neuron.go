@@ -14,7 +14,9 @@ import (
 
 var neuronBackend = backend{list: listNeuron, open: openNeuron, attach: attachNeuron}
 
-// listNeuron claims no core, so it disturbs no other process.
+// Listing and opening claim no core: libortshim.so offers every one to programs
+// that may want only host memory.
+
 func listNeuron() ([]string, error) {
 	runtime, err := neuron.Open("")
 	if err != nil {
@@ -39,9 +41,6 @@ func openNeuron(id int) (tensor.Device, error) {
 	if err != nil {
 		return tensor.Device{}, err
 	}
-	if err := runtime.Claim(); err != nil { // a busy core is reported now, not in a run
-		return tensor.Device{}, err
-	}
 	memory, err := pool.New(core.Memory())
 	return tensor.Device{Memory: memory}, err
 }
@@ -54,6 +53,10 @@ var neuronPlugins = struct {
 }{byPool: map[*pool.Pool]*ortapi.Plugin{}}
 
 func attachNeuron(rt *Runtime, options unsafe.Pointer, device tensor.Device) error {
+	// Reported through ORT, a busy core would be only text.
+	if err := device.Memory.Provider().(*neuron.Memory).Core().Runtime().Claim(); err != nil {
+		return err
+	}
 	neuronPlugins.Lock()
 	defer neuronPlugins.Unlock()
 	plugin := neuronPlugins.byPool[device.Memory]

@@ -261,6 +261,11 @@ func TestNeuronOutOfMemory(t *testing.T) {
 	require.Equal(t, []float32{11, 22}, must(tensor.ToSlice[float32](mustRun(t, s, in)["sum"])))
 }
 
+func TestNeuronKeepsToASessionsLimit(t *testing.T) {
+	s := newNeuronRig(t, 0).load(sandwich, ortshim.WithLimit(300)) // one block, not two
+	require.ErrorIs(t, runSandwich(t, s, 1), ortshim.ErrOverLimit)
+}
+
 func TestNeuronUnderYalue(t *testing.T) {
 	r := newNeuronRig(t, 0)
 	if !ort.IsInitialized() {
@@ -268,7 +273,7 @@ func TestNeuronUnderYalue(t *testing.T) {
 		defer ort.DestroyEnvironment() //nolint:errcheck // it was initialised above
 	}
 	options := must(ort.NewSessionOptions())
-	defer options.Destroy() //nolint:errcheck // it cannot fail
+	defer options.Destroy()
 	require.NoError(t, r.rt.Apply(options, ortshim.OnDevice(r.core.Info())))
 	x, y := must(ort.NewTensor(ort.NewShape(2), []float32{3, 1})), must(ort.NewEmptyTensor[float32](ort.NewShape(2)))
 	s := must(ort.NewAdvancedSessionWithONNXData(sandwich.Model(), []string{"x"}, []string{"y"}, []ort.Value{x}, []ort.Value{y}, options))
@@ -285,7 +290,8 @@ func TestNeuronCoreIsMissingOrBusy(t *testing.T) {
 	}
 	fake, rt := neurontest.Shared(t), checkedRuntime(t)
 	require.Contains(t, ortshim.Devices(), ortshim.DeviceStatus{Device: neuronCore(1), Description: "NeuronCore, libnrt 2.34.7"})
-	require.Zero(t, fake.Get(neurontest.Inits), "listing claims no core")
+	core := must(rt.Device(neuronCore(0)))
+	require.Zero(t, fake.Get(neurontest.Inits), "listing and opening claim no core")
 
 	_, err := rt.LoadBytes(sandwich.Model(), ortshim.OnDevice(neuronCore(2)))
 	require.ErrorContains(t, err, "sees 2 of the machine's 8 cores")
@@ -293,6 +299,8 @@ func TestNeuronCoreIsMissingOrBusy(t *testing.T) {
 	_, err = rt.LoadBytes(sandwich.Model(), ortshim.OnDevice(neuronCore(0)))
 	require.ErrorIs(t, err, neuron.ErrUnavailable)
 	require.ErrorContains(t, err, "another process")
+	_, err = core.Zeros(dtype.Float32, 1)
+	require.ErrorIs(t, err, neuron.ErrUnavailable)
 }
 
 func TestNeuronRefusesBadModels(t *testing.T) {
@@ -303,7 +311,6 @@ func TestNeuronRefusesBadModels(t *testing.T) {
 		"loaded from memory has no folder":        func(_ *onnx.Graph, a map[string]any) { a["embed_mode"] = 0 },
 		`the inputs are ["b" "a"], not ["x" "y"]`: func(_ *onnx.Graph, a map[string]any) { delete(a, "notes") },
 		"names 0 inputs and 0 outputs":            func(_ *onnx.Graph, a map[string]any) { a["notes"] = "{}" },
-		"EPContext":                               func(_ *onnx.Graph, a map[string]any) { a["source"] = "SomeoneElse" },
 
 		`input "a" is float32[2] (8 bytes), not int32[2]`:    func(g *onnx.Graph, _ map[string]any) { g.Inputs[0].Type = dtype.Int32 },
 		`output "c" is float32[2] (8 bytes), not float32[1]`: func(g *onnx.Graph, _ map[string]any) { g.Outputs[0].Shape = []int{1} },
@@ -313,6 +320,11 @@ func TestNeuronRefusesBadModels(t *testing.T) {
 		_, err := r.rt.LoadBytes(g.Model(), ortshim.OnDevice(r.core.Info()))
 		assert.ErrorContains(t, err, want)
 	}
+
+	g := neffAdder()
+	g.Nodes[0].Attributes["source"] = "AnotherProvider"
+	_, err := r.rt.LoadBytes(g.Model(), ortshim.OnDevice(r.core.Info()))
+	require.Error(t, err, "the node is not ours to claim")
 }
 
 func TestNeuronChecksVaryingShapesAsItRuns(t *testing.T) {

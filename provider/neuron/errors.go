@@ -34,6 +34,8 @@ func (e *Error) Unwrap() error { return e.Status }
 type Status uint32 //nolint:errname // libnrt's word for it, as with syscall.Errno
 
 // The statuses.
+//
+//nolint:errname // codes to compare with, as syscall's are
 const (
 	StatusFailure           Status = 1
 	StatusInvalid           Status = 2

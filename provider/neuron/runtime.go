@@ -143,6 +143,9 @@ type Core struct {
 // String returns a name such as "neuron:0".
 func (c *Core) String() string { return c.info.String() }
 
+// Runtime returns the library that drives the core.
+func (c *Core) Runtime() *Runtime { return c.runtime }
+
 // Memory returns the core's memory, as a provider.
 func (c *Core) Memory() *Memory { return &c.memory }
 
