@@ -32,7 +32,7 @@ type exchange struct{ request, answer []byte }
 func answeredMix(model string) (deck []exchange, err error) {
 	random := rand.New(rand.NewPCG(1, 1))
 	words := strings.Fields("river stone market winter engine letter garden signal bread window doctor music") // a token each
-	err = withServer(context.Background(), setup{Model: model}, func(url string, _ procfs.Proc) error {
+	err = withServer(context.Background(), setup{name: "stock", model: model}, func(url string, _ procfs.Proc) error {
 		for _, kind := range mix {
 			for range kind.requests {
 				texts := make([]string, kind.texts)

@@ -4,6 +4,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -30,4 +32,25 @@ func TestPercentileIsTheNearestRank(t *testing.T) {
 	}
 	require.EqualValues(t, 96, r.percentile(50))
 	require.EqualValues(t, 191, r.percentile(99))
+}
+
+func TestParseSetups(t *testing.T) {
+	setups, err := parseSetups("", []string{"stock", "1MiB/2"})
+	require.NoError(t, err)
+	require.Equal(t, []setup{{name: "stock"}, {name: "1MiB/2", limit: 1 << 20, workers: 2}}, setups)
+}
+
+func FuzzParseSetups(f *testing.F) {
+	for _, name := range []string{"stock/4", "256MiB", "0", "stock/0", "stock/", "/", "-1MiB"} {
+		f.Add(name)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		setups, err := parseSetups("", []string{name})
+		if err != nil {
+			require.ErrorContains(t, err, strconv.Quote(name))
+			return
+		}
+		require.Equal(t, strings.HasPrefix(name, "stock"), setups[0].limit <= 0)
+		require.Equal(t, strings.Contains(name, "/"), setups[0].workers > 0)
+	})
 }

@@ -2,11 +2,15 @@
 // server on ORT's own arena, when 64 clients send it requests of mixed sizes.
 //
 //	go run ./overload
+//	go run ./overload stock stock/2 256MiB 256MiB/2
 //
-// Each set-up gets a fresh process and the same requests in the same order. An
-// answer is right if it has the same bytes as stock ORT's to that request alone.
-// The smallest cap that a set-up can live with is the most resident memory that
-// its process ever had, loading included. That comes from /proc, so this needs Linux.
+// A set-up is "stock" or a limit for ortshim. With "/N", at most N runs go on at
+// once, and they divide the cores between them. Otherwise each may use them all.
+//
+// In each pass, every set-up gets a fresh process and the same requests in the
+// same order. An answer is right if it has the same bytes as stock ORT's to that
+// request alone. The smallest cap that a set-up can live with is the most
+// resident memory that it ever had, loading included, which needs Linux's /proc.
 package main
 
 import (
@@ -15,85 +19,87 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
 	"runtime"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/ortshim/go-ortshim/internal/bytesize"
+	"github.com/ortshim/go-ortshim/internal/trial"
 )
+
+const defaultSetups = "stock/1 stock/2 stock/4 stock 160MiB 208MiB 256MiB 512MiB 160MiB/2 208MiB/2"
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) == 3 && os.Args[1] == "serve" {
-		if err := serve(os.Args[2]); err != nil {
-			log.Fatal(err)
-		}
-		return
-	}
 	model := flag.String("model", "", "as for the server")
-	limits := flag.String("limits", "256MiB,384MiB,512MiB", "ortshim's limits")
-	workers := flag.String("workers", "1,2,4,0", "stock's caps on concurrent runs; 0 is none")
-	rounds := flag.Int("rounds", 6, "how many times to send each request of the mix")
-	patience := flag.Duration("patience", time.Minute, "the most time for one set-up")
+	passes := flag.Int("passes", 3, "how many times to try each set-up")
+	rounds := flag.Int("rounds", 6, "how many times a pass sends each request of the mix")
+	child := flag.Bool("serve", false, "be the server for one set-up")
 	flag.Parse()
-
-	setups, err := parseSetups(*model, *limits, *workers)
-	if err == nil && *rounds < 1 {
-		err = errors.New("-rounds must be 1 or more")
+	names := flag.Args()
+	if len(names) == 0 {
+		names = strings.Fields(defaultSetups)
 	}
-	if err == nil {
-		err = compare(*model, setups, *rounds, *patience)
+	setups, err := parseSetups(*model, names)
+	switch {
+	case err != nil:
+	case *passes < 1 || *rounds < 1:
+		err = errors.New("-passes and -rounds must be 1 or more")
+	case *child:
+		err = serve(setups[0])
+	default:
+		err = compare(setups, *passes, *rounds)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func parseSetups(model, limits, workers string) (setups []setup, err error) {
-	comma := func(r rune) bool { return r == ',' }
-	for text := range strings.FieldsFuncSeq(workers, comma) {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < 0 {
-			return nil, fmt.Errorf("-workers: %q is not a count", text)
-		}
-		// Runs share the cores, where the server would give each of them all.
-		setups = append(setups, setup{Model: model, Workers: n, Threads: max(1, runtime.NumCPU()/max(n, 1))})
-	}
-	for text := range strings.FieldsFuncSeq(limits, comma) {
-		limit, err := bytesize.Parse(text)
-		if err != nil || limit == 0 {
-			return nil, fmt.Errorf("-limits: %q is not a size above zero", text)
-		}
-		setups = append(setups, setup{Model: model, Limit: limit})
-	}
-	return setups, nil
-}
-
-func compare(model string, setups []setup, rounds int, patience time.Duration) error {
-	deck, err := answeredMix(model)
+func compare(setups []setup, passes, rounds int) error {
+	deck, err := answeredMix(setups[0].model)
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%d requests from %d clients, on %d cores\n\n", rounds*len(deck), clients, runtime.NumCPU())
-	fmt.Println("| Set-up | Requests/s | p50 | p99 | CPU a request | Smallest cap | Right | Refused | Wrong |")
-	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
-	wrong := 0
-	for _, s := range setups {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
-		r, err := measure(ctx, s, deck, rounds)
-		cancel()
-		if err != nil {
-			return fmt.Errorf("%v: %w", s, err)
+	// Set-ups take turns, so that a busy spell on the machine does not fall on one.
+	results := make([][]result, len(setups))
+	for pass := range passes {
+		log.Printf("pass %d of %d", pass+1, passes)
+		for i, s := range setups {
+			ctx, cancel := context.WithTimeout(context.Background(), time.Duration(rounds)*10*time.Second)
+			r, err := measure(ctx, s, deck, rounds)
+			cancel()
+			if err != nil {
+				return fmt.Errorf("%s: %w", s.name, err)
+			}
+			results[i] = append(results[i], r)
 		}
-		fmt.Printf("| %v | %.1f | %.1f s | %.1f s | %.0f ms | %d MiB | %d | %d | %d |\n",
-			s, float64(r.right)/r.elapsed.Seconds(), r.percentile(50).Seconds(), r.percentile(99).Seconds(),
-			1000*r.cpu/float64(len(r.latencies)), r.resident>>20, r.right, r.refused, r.wrong)
-		wrong += r.wrong
 	}
+
+	fmt.Printf("%d requests a pass from %d clients, on %d cores; medians of %d passes\n\n", rounds*len(deck), clients, runtime.NumCPU(), passes)
+	fmt.Println("| Set-up | Requests/s | Best pass | p99 | CPU a request | Smallest cap | Refused | Wrong |")
+	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|")
+	for i, s := range setups {
+		err = errors.Join(err, report(s.name, results[i]))
+	}
+	return err
+}
+
+// report prints a row of the table. Wrong answers are an error.
+func report(name string, results []result) error {
+	var rates, tails, costs []float64
+	var resident uint64
+	var refused, wrong int
+	for _, r := range results {
+		rates = append(rates, float64(r.right)/r.elapsed.Seconds())
+		tails = append(tails, r.percentile(99).Seconds())
+		costs = append(costs, 1000*r.cpu/float64(len(r.latencies)))
+		resident, refused, wrong = max(resident, r.resident), refused+r.refused, wrong+r.wrong
+	}
+	median := func(values []float64) float64 { return trial.SpreadOf(values).Median }
+	fmt.Printf("| %s | %.1f | %.1f | %.1f s | %.0f ms | %d MiB | %d | %d |\n",
+		name, median(rates), slices.Max(rates), median(tails), median(costs), resident>>20, refused, wrong)
 	if wrong > 0 {
-		return fmt.Errorf("%d wrong answers", wrong)
+		return fmt.Errorf("%s gave %d wrong answers", name, wrong)
 	}
 	return nil
 }

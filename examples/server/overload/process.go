@@ -3,12 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -21,45 +23,52 @@ import (
 
 // A setup is one way to run the server.
 type setup struct {
-	Model   string
-	Limit   int64 // zero for stock
-	Workers int   // the most runs at once; zero for any number
-	Threads int   // for each run; zero leaves it to ORT
+	name, model string
+	limit       int64 // zero for stock
+	workers     int   // the most runs at once; zero for any number
 }
 
-func (s setup) String() string {
-	switch {
-	case s.Limit != 0:
-		return "ortshim, limit " + bytesize.Format(uint64(s.Limit))
-	case s.Workers != 0:
-		return fmt.Sprintf("stock, %d at once", s.Workers)
+func parseSetups(model string, names []string) (setups []setup, err error) {
+	for _, name := range names {
+		s := setup{name: name, model: model}
+		memory, workers, capped := strings.Cut(name, "/")
+		if memory != "stock" {
+			if s.limit, err = bytesize.Parse(memory); err != nil || s.limit == 0 {
+				return nil, fmt.Errorf("set-up %q: want stock, or a limit such as 256MiB", name)
+			}
+		}
+		if capped {
+			if s.workers, err = strconv.Atoi(workers); err != nil || s.workers < 1 {
+				return nil, fmt.Errorf("set-up %q: want a number of runs after the slash", name)
+			}
+		}
+		setups = append(setups, s)
 	}
-	return "stock, unbounded"
+	return setups, nil
 }
 
 // serve is the child process. It prints its address, and serves until its input ends.
-func serve(encoded string) error {
-	var s setup
-	if err := json.Unmarshal([]byte(encoded), &s); err != nil {
-		return err
-	}
-	rt, err := ortshim.Install(ortshim.Config{Limit: cmp.Or(s.Limit, ortshim.NoLimit)})
+func serve(s setup) error {
+	rt, err := ortshim.Install(ortshim.Config{Limit: cmp.Or(s.limit, ortshim.NoLimit)})
 	if err != nil {
 		return err
 	}
-	options := []ortshim.Option{ortshim.WithThreads(s.Threads)}
-	if s.Limit == 0 {
+	var options []ortshim.Option
+	if s.workers > 1 {
+		options = append(options, ortshim.WithThreads(max(1, runtime.NumCPU()/s.workers)))
+	}
+	if s.limit == 0 {
 		options = append(options, ortshim.WithDefaultArena())
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	model, err := minilm.Load(ctx, rt, s.Model, options...)
+	model, err := minilm.Load(ctx, rt, s.model, options...)
 	if err != nil {
 		return err
 	}
 	defer model.Close()
 
-	workers := make(chan struct{}, cmp.Or(s.Workers, clients))
+	workers := make(chan struct{}, cmp.Or(s.workers, clients))
 	embed := func(ctx context.Context, texts []string) ([][]float32, error) {
 		workers <- struct{}{}
 		defer func() { <-workers }()
@@ -80,12 +89,11 @@ func serve(encoded string) error {
 // withServer calls use while a child process serves a set-up.
 func withServer(ctx context.Context, s setup, use func(url string, process procfs.Proc) error) error {
 	self, err1 := os.Executable()
-	encoded, err2 := json.Marshal(s)
-	child := exec.CommandContext(ctx, self, "serve", string(encoded))
+	child := exec.CommandContext(ctx, self, "-serve", "-model", s.model, s.name)
 	child.Stderr = os.Stderr
-	stdin, err3 := child.StdinPipe()
-	stdout, err4 := child.StdoutPipe()
-	if err := cmp.Or(err1, err2, err3, err4); err != nil {
+	stdin, err2 := child.StdinPipe()
+	stdout, err3 := child.StdoutPipe()
+	if err := cmp.Or(err1, err2, err3); err != nil {
 		return err
 	}
 	if err := child.Start(); err != nil {

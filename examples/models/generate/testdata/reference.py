@@ -7,7 +7,7 @@ import json
 import sys
 
 import numpy as np
-import onnxruntime
+import onnxruntime  # type: ignore[import-untyped]
 from tokenizers import Tokenizer
 
 END_OF_TEXT = 50256

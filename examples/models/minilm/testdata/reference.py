@@ -4,7 +4,7 @@ import json
 import sys
 
 import numpy as np
-import onnxruntime
+import onnxruntime  # type: ignore[import-untyped]
 from tokenizers import Tokenizer, Truncation
 
 tokenizer = Tokenizer.from_file(sys.argv[2])
