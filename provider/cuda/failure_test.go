@@ -237,3 +237,18 @@ func TestAFailureAtEveryCallOfClose(t *testing.T) {
 		require.LessOrEqual(t, fake.Get("objects"), before+1)
 	}
 }
+
+// A download that has no event after it must not land on a later upload's slot.
+func TestASlotWithNoEventIsNotRefilledEarly(t *testing.T) {
+	fake, config := newFake(t)
+	gpu := open(t, 0, config)
+	device, memory, want := gpu.Memory(), newDevice(t, gpu).Memory, providertest.Noise(8*mib, 0)
+	addr := alloc(t, memory, 8*mib)
+	require.NoError(t, device.Read(make([]byte, 8*mib), addr)) // makes every slot
+
+	fake.FailCall(6, unknown)
+	require.ErrorContains(t, device.Read(make([]byte, 100), addr), "cuEventRecord")
+	require.NoError(t, device.Write(addr, want))
+	requireHolds(t, device, addr, want)
+	require.NoError(t, memory.Free(addr))
+}

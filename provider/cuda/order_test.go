@@ -71,15 +71,12 @@ var hazards = map[string]struct {
 	}},
 }
 
-// newPool returns a pool that is past its first tick and an hour from its next.
+// newPool returns a pool that returns no memory until it is told to.
 func newPool(t *testing.T, source provider.Provider) *pool.Pool {
 	p, err := pool.New(source)
 	require.NoError(t, err)
 	require.NoError(t, p.Configure(pool.Settings{IdleWindow: time.Hour}))
 	t.Cleanup(func() { require.NoError(t, p.Close()) })
-	require.NoError(t, p.Free(alloc(t, p, 1)))
-	time.Sleep(50 * time.Millisecond) // a tick that came later could only add a wait
-	p.Trim()
 	return p
 }
 
