@@ -24,7 +24,7 @@ import (
 
 const (
 	target       = 10 * time.Microsecond
-	rounds, runs = 31, 2000
+	rounds, runs = 601, 100 // a round is shorter than a time slice
 )
 
 var (
@@ -41,8 +41,8 @@ type contestant struct {
 	node            onnx.Node
 	session, values memoryinfo.Info
 
-	run   func() error
-	times []time.Duration // of one run, in each round
+	run, close func() error
+	times      []time.Duration // of one run, in each round
 }
 
 func main() {
@@ -66,6 +66,7 @@ func measure() error {
 		if err := c.prepare(rt); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
+		defer c.close() //nolint:errcheck // the figures are printed by then
 	}
 	for range rounds { // in turn, so that a noisy moment touches all alike
 		for _, c := range all {
@@ -92,7 +93,7 @@ func measure() error {
 	return nil
 }
 
-// prepare loads a session and checks its answer. What it makes lasts until exit.
+// prepare loads a session and checks its answer.
 func (c *contestant) prepare(rt *ortshim.Runtime) error {
 	model := onnx.Graph{Name: "copy", Nodes: []onnx.Node{c.node}, Inputs: x, Outputs: y}.Model()
 	s, errLoad := rt.LoadBytes(model, ortshim.OnDevice(c.session), ortshim.WithThreads(1))
@@ -106,6 +107,7 @@ func (c *contestant) prepare(rt *ortshim.Runtime) error {
 	}
 	in, out := ortshim.Inputs{"x": from}, ortshim.Outputs{"y": to}
 	c.run = func() error { return s.RunInto(context.Background(), in, out) }
+	c.close = func() error { return errors.Join(s.Close(), in.Close(), out.Close()) }
 	if err := c.run(); err != nil {
 		return err
 	}

@@ -1,6 +1,18 @@
 package neuron
 
-// #include "abi.h"
+/*
+#include "abi.h"
+
+// Every execution makes these calls, whose handles can then stay on the stack.
+#cgo noescape ortshim_nrt_tensor_allocate_slice
+#cgo nocallback ortshim_nrt_tensor_allocate_slice
+#cgo noescape ortshim_nrt_tensor_free
+#cgo nocallback ortshim_nrt_tensor_free
+#cgo noescape ortshim_nrt_allocate_tensor_set
+#cgo nocallback ortshim_nrt_allocate_tensor_set
+#cgo noescape ortshim_nrt_destroy_tensor_set
+#cgo nocallback ortshim_nrt_destroy_tensor_set
+*/
 import "C"
 
 import (
