@@ -108,6 +108,9 @@ func (rt *Runtime) share() error {
 		return err
 	}
 	for _, lib := range libs {
+		if lib.Env() == nil {
+			continue // the program that libortshim.so serves has yet to make one
+		}
 		if rt.limited {
 			if err := lib.LearnLoops(); err != nil {
 				return err

@@ -22,7 +22,7 @@ static inline ortshim_pool_reply send(const ortshim_allocator *a, uintptr_t op, 
 
 // A forked child has the pool, but not the Go runtime.
 static pid_t parent;
-__attribute__((constructor)) static void note_parent(void) { parent = getpid(); }
+void ortshim_note_runtime(void) { parent = getpid(); }
 static bool have_runtime(void) { return getpid() == parent; }
 
 // ORT uses a NULL block as if it were real, so a refusal must be thrown. Go has
@@ -67,7 +67,9 @@ static void Free(OrtAllocator *self, void *p) {
 static const OrtMemoryInfo *Info(const OrtAllocator *self) { return ((const ortshim_allocator *)self)->info; }
 
 static OrtStatus *GetStats(const OrtAllocator *self, OrtKeyValuePairs **out) {
-  *out = ortshim_allocator_stats(((const ortshim_allocator *)self)->handle);
+  const ortshim_allocator *a = (const ortshim_allocator *)self;
+  ortshim_CreateKeyValuePairs(a->api, out);
+  if (have_runtime()) ortshim_allocator_stats(a->handle, *out);
   return NULL;
 }
 

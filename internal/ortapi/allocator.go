@@ -13,6 +13,8 @@ import (
 	"github.com/ortshim/go-ortshim/pool"
 )
 
+func init() { C.ortshim_note_runtime() }
+
 // An allocator is the Go side of an OrtAllocator.
 type allocator struct {
 	lib  *Library
@@ -76,6 +78,7 @@ func (l *Library) newAllocator(p *pool.Pool, info MemoryInfo, index int) *C.OrtA
 		loop:        l.loop,
 		free:        C.uintptr_t(entry.Free),
 		trim:        C.uintptr_t(entry.Trim),
+		api:         l.api,
 		info:        info,
 		throw_error: (*[0]byte)(vm.Pointer(l.throw)),
 		handle:      C.uintptr_t(cgo.NewHandle(&allocator{l, p})),

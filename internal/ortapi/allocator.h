@@ -18,6 +18,7 @@ typedef struct {
   void *context;
   uintptr_t alloc, reserve, insist, free, trim;
   uintptr_t index;  // into a scope
+  const OrtApi *api;
   const OrtMemoryInfo *info;
   void (*throw_error)(const char *message);
   const ortshim_frames *loop;
@@ -25,5 +26,8 @@ typedef struct {
 } ortshim_allocator;
 
 extern const OrtAllocator ortshim_allocator_vtable;
+
+// Records that the Go runtime lives in the calling process.
+void ortshim_note_runtime(void);
 
 #endif

@@ -25,7 +25,7 @@ func ortshim_refresh_limit(handle C.uintptr_t) (raised bool) {
 func ortshim_explain_refusal(handle, status, size, meter C.uintptr_t, out *C.char, capacity C.size_t) {
 	err := allocatorOf(handle).pool.CError(uintptr(status), uintptr(size), pool.Meter(meter))
 	message := unsafe.Slice((*byte)(unsafe.Pointer(out)), capacity)
-	message[copy(message[:capacity-1], refusalMark+err.Error())] = 0
+	message[copy(message[:capacity-1], refusalText(err))] = 0
 }
 
 //export ortshim_report_bad_free
@@ -35,14 +35,12 @@ func ortshim_report_bad_free(handle, status, addr C.uintptr_t) {
 }
 
 //export ortshim_allocator_stats
-func ortshim_allocator_stats(handle C.uintptr_t) *C.OrtKeyValuePairs {
+func ortshim_allocator_stats(handle C.uintptr_t, pairs *C.OrtKeyValuePairs) {
 	a := allocatorOf(handle)
 	stats, limit := a.pool.Stats(), int64(a.pool.Settings().Limit)
 	if limit == 0 {
 		limit = -1
 	}
-	var pairs *C.OrtKeyValuePairs
-	C.ortshim_CreateKeyValuePairs(a.lib.api, &pairs)
 	for name, number := range map[string]int64{
 		"Limit":              limit,
 		"InUse":              int64(stats.InUse),
@@ -59,5 +57,4 @@ func ortshim_allocator_stats(handle C.uintptr_t) *C.OrtKeyValuePairs {
 		C.free(unsafe.Pointer(key))
 		C.free(unsafe.Pointer(value))
 	}
-	return pairs
 }

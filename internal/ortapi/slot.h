@@ -12,8 +12,10 @@
 typedef struct OrtApi OrtApi;
 
 // SLOT declares an entry of the OrtApi table. cgo cannot call a function
-// pointer, so it defines ortshim_NAME(api, ...), which does.
+// pointer, so it defines ortshim_NAME(api, ...), which does, and the index as
+// ORTSHIM_SLOT_NAME.
 #define SLOT(index, result, name, parameters, arguments)            \
+  enum { ORTSHIM_SLOT_##name = index };                             \
   static inline result ortshim_##name ORTSHIM_WITH_API parameters { \
     return ((result(*const *) parameters)api)[index] arguments;     \
   }
