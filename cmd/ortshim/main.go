@@ -32,6 +32,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newExecCommand(),
 		newInstallCommand(),
 		newRunCommand(),
 		newWrapCommand(),

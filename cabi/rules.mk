@@ -1,0 +1,67 @@
+# libortshim.so and the Python package, for Linux. Paths are from the repository's root.
+
+PREFIX ?= /usr/local
+PYTHON ?= python3
+ORTSHIM_VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+ORTSHIM_DEST = $(DESTDIR)$(PREFIX)
+
+.PHONY: lib command install wheel test-c test-python test-clients
+
+# Go knows what is out of date, so these two always ask it.
+lib:
+	cabi/build.sh build/libortshim.so
+	ln -sf libortshim.so build/libortshim.so.1
+
+command:
+	go build -o build/bin/ortshim ./cmd/ortshim
+
+install: lib command
+	install -D build/bin/ortshim "$(ORTSHIM_DEST)/bin/ortshim"
+	install -D build/libortshim.so "$(ORTSHIM_DEST)/lib/libortshim.so.1"
+	ln -sf libortshim.so.1 "$(ORTSHIM_DEST)/lib/libortshim.so"
+	install -D -m 644 cabi/ortshim.h "$(ORTSHIM_DEST)/include/ortshim.h"
+	install -d "$(ORTSHIM_DEST)/lib/pkgconfig"
+	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(ORTSHIM_VERSION)|' cabi/ortshim.pc.in >"$(ORTSHIM_DEST)/lib/pkgconfig/ortshim.pc"
+
+build/python/%/ready: python/tests/requirements-%.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
+	touch $@
+
+wheel: build/python/build/ready
+	rm -f dist/*.whl
+	build/python/build/bin/hatchling build --target wheel
+
+test-c:
+	cabi/tests/run.sh
+
+# Puts the wheel in build/python/oldest or build/python/newest.
+.PHONY: venv-oldest venv-newest
+venv-oldest venv-newest: venv-%: wheel build/python/%/ready
+	build/python/$*/bin/pip install --quiet --disable-pip-version-check --no-deps --force-reinstall dist/*.whl
+
+test-python: venv-oldest venv-newest
+	ORT_DISABLE_TELEMETRY=1 build/python/oldest/bin/pytest --quiet python/tests/package
+	ORT_DISABLE_TELEMETRY=1 build/python/newest/bin/pytest --quiet python/tests/package
+
+build/node/ready: python/tests/clients/package.json
+	install -D -m 644 $< $(@D)/package.json
+	cd $(@D) && npm install --silent --ignore-scripts --no-audit --no-fund
+	touch $@
+
+# Programs that we did not write: piper-tts, and onnxruntime-node under `ortshim exec`.
+test-clients: lib command venv-newest build/node/ready
+	ORT_DISABLE_TELEMETRY=1 build/python/newest/bin/pytest --quiet python/tests/clients
+
+# What bench/peers runs for -via c, python and node.
+.PHONY: worker-c worker-python worker-node
+worker-c: lib
+	cabi/tests/sdk.sh build/workers
+	$(CC) -O2 -Wall -Werror -I cabi -I build/workers/include -o build/workers/c bench/peers/workers/worker.c \
+		-L build/workers/lib -lonnxruntime -L build -lortshim -Wl,-rpath,'$$ORIGIN/lib:$$ORIGIN/..'
+
+worker-python: venv-newest
+
+worker-node: lib command build/node/ready
+	mkdir -p build/workers
+	$(CC) -O2 -Wall -Werror -shared -fPIC -I cabi -o build/workers/stats.node bench/peers/workers/stats.c

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"debug/buildinfo"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ortshim/go-ortshim/internal/bytesize"
+	"github.com/ortshim/go-ortshim/internal/ortapi"
+)
+
+type execOptions struct {
+	limit, shim     string
+	summary, asJSON bool
+}
+
+func newExecCommand() *cobra.Command {
+	var o execOptions
+	cmd := &cobra.Command{
+		Use:   "exec [flags] -- PROGRAM [ARG...]",
+		Short: "Run an unmodified ONNX Runtime program on ortshim",
+		Long: `Run a program that is dynamically linked to ONNX Runtime, with its sessions on
+ortshim's pool. The command becomes the program, so signals and the exit status
+are the program's own. It needs Linux, and libortshim.so from "make lib".`,
+		Example: "  ortshim exec --limit 2GiB --summary -- node server.js",
+		RunE:    func(_ *cobra.Command, args []string) error { return o.exec(args) },
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // what follows the program is its own
+	flags.StringVar(&o.limit, "limit", "", "the most host memory that each process's pool may hold: a `size` such as 2GiB, or none")
+	flags.StringVar(&o.shim, "shim", "", "the `path` of libortshim.so (default: installed with the command, or built in its clone)")
+	flags.BoolVar(&o.summary, "summary", false, "print a memory summary to standard error at exit")
+	flags.BoolVar(&o.asJSON, "json", false, "print the summary as JSON")
+	return cmd
+}
+
+// exec returns only if it fails. cabi/report.c reads the variables that it sets.
+func (o execOptions) exec(args []string) error {
+	switch {
+	case runtime.GOOS != "linux":
+		return errors.New("exec needs Linux")
+	case len(args) == 0:
+		return errors.New("name a program: ortshim exec -- PROGRAM [ARG...]")
+	}
+	env, err := o.environment()
+	if err != nil {
+		return err
+	}
+	program, err := exec.LookPath(args[0])
+	if err != nil {
+		return err
+	}
+	if err := checkReachable(program); err != nil {
+		return fmt.Errorf("cannot reach %q: %w", program, err)
+	}
+	shim, err := findShim(o.shim)
+	if err != nil {
+		return err
+	}
+	// Others' libraries go first: a sanitiser insists on it.
+	env["LD_PRELOAD"] = strings.TrimLeft(os.Getenv("LD_PRELOAD")+":"+shim, ":")
+
+	marker := ""
+	if file, err := os.CreateTemp("", "ortshim-exec-"); err == nil { // without one, only the program itself is heard
+		marker = file.Name()
+		defer os.Remove(marker)
+		file.Close()
+	}
+	env["ORTSHIM_EXEC"] = fmt.Sprintf("%d:%s", os.Getpid(), marker)
+
+	ortapi.DefaultTelemetryOff()
+	for name, value := range env {
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("run %q: %w", program, syscall.Exec(program, args, os.Environ()))
+}
+
+func (o execOptions) environment() (map[string]string, error) {
+	env := map[string]string{}
+	if o.limit != "" {
+		if _, err := bytesize.Parse(o.limit); err != nil && !strings.EqualFold(o.limit, "none") {
+			return nil, fmt.Errorf("--limit: %w", err)
+		}
+		env["ORTSHIM_LIMIT"] = o.limit
+	}
+	if o.asJSON {
+		env["ORTSHIM_SUMMARY"] = "json"
+	} else if o.summary {
+		env["ORTSHIM_SUMMARY"] = "text"
+	}
+	return env, nil
+}
+
+// checkReachable refuses a program that preloading cannot work on.
+func checkReachable(program string) error {
+	if _, err := buildinfo.ReadFile(program); err == nil {
+		return errors.New("it is a Go program, which should import github.com/ortshim/go-ortshim/ortshim instead")
+	}
+	if file, err := elf.Open(program); err == nil { // or else it is a script
+		defer file.Close()
+		if !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+			return errors.New("it is linked statically")
+		}
+	}
+	return nil
+}
+
+// findShim returns the absolute path of libortshim.so.
+func findShim(named string) (string, error) {
+	const name = "libortshim.so"
+	places := []string{named}
+	if named == "" {
+		self, _ := os.Executable()
+		_, source, _, _ := runtime.Caller(0)
+		bin := filepath.Dir(self)
+		places = []string{filepath.Join(bin, name), filepath.Join(bin, "..", "lib", name), filepath.Join(bin, "..", name)}
+		if filepath.IsAbs(source) {
+			places = append(places, filepath.Join(source, "..", "..", "..", "build", name))
+		}
+	}
+	for _, place := range places {
+		file, err := elf.Open(place) // the loader would only warn of a bad library, and go on
+		if err != nil {
+			continue
+		}
+		file.Close()
+		path, err := filepath.Abs(place)
+		if err == nil && strings.ContainsAny(path, " :") {
+			err = fmt.Errorf("the loader cannot preload %q, which has a space or a colon; give --shim a link to it", path)
+		}
+		return path, err
+	}
+	return "", fmt.Errorf("found no %s at %q; run `make lib` or `make install` in the clone, or name it with --shim", name, places)
+}

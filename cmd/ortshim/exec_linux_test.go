@@ -1,0 +1,64 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ortshim/go-ortshim/internal/testenv/cclient"
+)
+
+// These cover the command. `make test-clients` covers it with the real library.
+
+func emptyShim(t *testing.T, name string) string {
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, cclient.Compile(path, "int nothing;"))
+	return path
+}
+
+// The command replaces its process, so it gets a copy of the test's.
+func TestExecBecomesTheProgram(t *testing.T) {
+	if line := os.Getenv("EXEC_ARGS"); line != "" {
+		os.Exit(execute(t.Context(), strings.Split(line, "\n"), os.Stdout, os.Stderr))
+	}
+	shim := emptyShim(t, "libortshim.so")
+	run := func(args ...string) (string, *os.ProcessState) {
+		cmd := exec.Command(os.Args[0], "-test.run=^TestExecBecomesTheProgram$")
+		cmd.Env = []string{
+			"PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir(), "LD_PRELOAD=libm.so.6",
+			"EXEC_ARGS=" + strings.Join(append([]string{"exec", "--shim", shim}, args...), "\n"),
+		}
+		output, _ := cmd.CombinedOutput()
+		return string(output), cmd.ProcessState
+	}
+
+	output, state := run("--limit", "2GiB", "--summary", "sh", "-c",
+		`printf '%s|' "$@" $$ $LD_PRELOAD $ORTSHIM_LIMIT $ORTSHIM_SUMMARY $ORT_DISABLE_TELEMETRY; exit 42`, "sh", "--limit", "", "a é")
+	require.Equal(t, "--limit||a é|"+strconv.Itoa(state.Pid())+"|libm.so.6:"+shim+"|2GiB|text|1|", output)
+	require.Equal(t, 42, state.ExitCode())
+
+	_, state = run("--", "sh", "-c", "kill -TERM $$; sleep 5")
+	require.Equal(t, syscall.SIGTERM, state.Sys().(syscall.WaitStatus).Signal())
+}
+
+func TestExecSaysWhyItCannot(t *testing.T) {
+	static := filepath.Join(t.TempDir(), "static") // like a static program, it names no loader
+	require.NoError(t, cclient.Compile(static, "int nothing;"))
+	for want, args := range map[string][]string{
+		"name a program":       {},
+		"--limit":              {"--limit", "lots", "true"},
+		"not found":            {"no-such-program"},
+		"is a Go program":      {os.Args[0]},
+		"linked statically":    {static},
+		"run `make lib`":       {"--shim", "exec.go", "true"},
+		"a space or a colon; ": {"--shim", emptyShim(t, "a b.so"), "true"},
+	} {
+		invoke(t, append([]string{"exec"}, args...)...).requireFailure(t, want)
+	}
+}

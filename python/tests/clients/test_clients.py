@@ -1,0 +1,70 @@
+import json
+import os
+import sys
+import urllib.request
+from collections.abc import Callable
+from pathlib import Path
+from subprocess import CompletedProcess
+
+import onnxruntime
+from piper import PiperVoice, SynthesisConfig
+
+import ortshim
+
+Run = Callable[..., CompletedProcess[str]]
+
+EXEC = ("build/bin/ortshim", "exec")
+NODE = ("env", "NODE_PATH=build/node/node_modules", "node", "python/tests/clients/infer.js")
+
+
+def fetch_voice() -> Path:
+    name = "en_US-ljspeech-medium.onnx"
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
+    for file in (name, name + ".json"):
+        if not (path := Path("build", file)).exists():
+            address = f"{hub}/rhasspy/piper-voices/resolve/main/en/en_US/ljspeech/medium/{file}"
+            urllib.request.urlretrieve(address, partial := path.with_suffix(".part"))
+            partial.rename(path)
+    return Path("build", name)
+
+
+def test_piper_speaks_the_same_on_the_pool() -> None:
+    model = fetch_voice()
+    voice = PiperVoice.load(model)
+
+    def speak() -> bytes:
+        no_noise = SynthesisConfig(noise_scale=0, noise_w_scale=0)
+        chunks = voice.synthesize("Idle memory goes back. Nothing else changes at all.", no_noise)
+        return b"".join(chunk.audio_float_array.tobytes() for chunk in chunks)
+
+    stock = speak()
+    voice.session = onnxruntime.InferenceSession(model, ortshim.session_options())
+    loaded = ortshim.stats().allocs
+    assert len(stock) > 100_000
+    assert speak() == stock
+    assert ortshim.stats().allocs > loaded
+
+
+def test_node_gives_the_same_outputs_under_exec(run: Run) -> None:
+    ours = run(*EXEC, "--json", "--", *NODE, "64", "256")
+    assert ours.stdout == run(*NODE, "64", "256").stdout
+    assert len(ours.stdout) == 2 * 65
+    assert json.loads(ours.stderr)["allocs"] > 0
+
+
+def test_node_is_refused_cleanly_and_goes_on(run: Run) -> None:
+    done = run(*EXEC, "--limit", "32MiB", "--summary", "--", *NODE, "64", "1024", "64")
+    first, refused, last = done.stdout.splitlines()
+    assert "over the limit of 32" in refused
+    assert first == last
+    assert "1 refusals" in done.stderr
+
+
+def test_a_launcher_whose_child_reaches_ortshim_draws_no_warning(run: Run) -> None:
+    launcher = "import subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
+    assert json.loads(run(*EXEC, "--json", "--", sys.executable, "-c", launcher, *NODE, "32").stderr)["allocs"] > 0
+
+
+def test_python_is_out_of_reach_of_exec_which_says_so(run: Run) -> None:
+    script = "import onnxruntime; onnxruntime.InferenceSession('testdata/add.onnx')"
+    assert "never reached ortshim" in run(*EXEC, "--", sys.executable, "-c", script).stderr
