@@ -19,6 +19,10 @@ import (
 // NoLimit as [Config.Limit] ignores the process's cgroup.
 const NoLimit = math.MaxInt64
 
+// ParseSize reads a size as people type it, for a limit: "2GiB" and "512Mi" are
+// binary, "2 gb" and "512M" decimal. A negative or ambiguous size is an error.
+func ParseSize(text string) (int64, error) { return bytesize.Parse(text) }
+
 // Config holds the settings for [Install]. The zero value suits most programs.
 type Config struct {
 	// Library is the path of ORT's shared library, version 1.23 or newer. If it

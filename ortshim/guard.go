@@ -18,8 +18,8 @@ type Guard struct {
 	passes lender[*pass]
 }
 
-// NewGuard returns a guard for one session. It heeds [WithName], [WithLimit] and
-// [OnDevice].
+// NewGuard returns a guard for one session. It heeds [WithName], [WithLimit],
+// [WithConcurrency] and [OnDevice].
 func (rt *Runtime) NewGuard(options ...Option) (*Guard, error) {
 	settings := loadSettings{name: "guard"}.with(options)
 	device, err := rt.device(settings.device)

@@ -1,6 +1,7 @@
 package ortshim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -17,7 +18,7 @@ type ledger struct {
 	name   string // guarded by rt.mu, and fixed once the session is loaded
 	limit  int64  // on the first share
 	shares []*share
-	queue  admit.Queue // for the limit
+	queue  admit.Queue // for the limit and the concurrency
 	counters
 	made *track.Record // nil until the session is loaded
 }
@@ -31,11 +32,12 @@ type share struct {
 
 // newLedger opens a ledger for work on a device. The caller must close it.
 func (rt *Runtime) newLedger(settings loadSettings, device tensor.Device) (*ledger, error) {
-	if settings.limit < 0 {
-		return nil, fmt.Errorf("WithLimit is negative: %d", settings.limit)
+	if settings.limit < 0 || settings.concurrency < 0 {
+		return nil, fmt.Errorf("WithLimit is %d and WithConcurrency %d; neither may be negative", settings.limit, settings.concurrency)
 	}
 	l := &ledger{rt: rt, name: settings.name, limit: settings.limit}
-	l.queue.Room = func() int64 { return l.limit - int64(l.shares[0].account.Stats().InUse) }
+	l.queue.Most = settings.concurrency
+	l.queue.Room = func() int64 { return cmp.Or(l.limit, NoLimit) - int64(l.shares[0].account.Stats().InUse) }
 
 	rt.mu.Lock()
 	defer rt.mu.Unlock()

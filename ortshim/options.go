@@ -15,6 +15,7 @@ type loadSettings struct {
 	threads      int
 	defaultArena bool
 	limit        int64
+	concurrency  int
 	device       memoryinfo.Info
 }
 
@@ -34,6 +35,11 @@ func OnDevice(info memoryinfo.Info) Option { return func(s *loadSettings) { s.de
 // weights, its runs, and the outputs that are still open. Zero is no limit but
 // the device's.
 func WithLimit(bytes int64) Option { return func(s *loadSettings) { s.limit = bytes } }
+
+// WithConcurrency lets at most n of the session's runs go on at once; the others
+// wait in order. More runs than there are cores only take more memory, and slow
+// each other down. Zero allows any number.
+func WithConcurrency(n int) Option { return func(s *loadSettings) { s.concurrency = n } }
 
 // WithName names the session in errors and statistics. The default is the name
 // of the model's file, or else of its graph.

@@ -39,7 +39,7 @@ func (l *ledger) newPass() (*pass, error) {
 		meter := s.account.NewMeter()
 		p.meters, byPool[s.budget.pool] = append(p.meters, meter), meter
 		ticket := admit.Ticket{Held: meter.Held}
-		if i == 0 && l.limit > 0 {
+		if i == 0 && (l.limit > 0 || l.queue.Most > 0) {
 			p.stops = append(p.stops, stop{queue: &l.queue, share: s, ticket: ticket})
 		}
 		p.stops = append(p.stops, stop{queue: &s.budget.queue, share: s, budget: s.budget, ticket: ticket})

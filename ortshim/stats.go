@@ -38,7 +38,7 @@ type SessionStats struct {
 // AdmissionStats counts runs and loads.
 type AdmissionStats struct {
 	Waiting  int    `json:"waiting"`  // in the queue for this limit now
-	Waits    uint64 `json:"waits"`    // that had to wait for memory
+	Waits    uint64 `json:"waits"`    // that had to wait
 	Retries  uint64 `json:"retries"`  // that were refused memory beside others, and done again alone
 	Refusals uint64 `json:"refusals"` // that failed for lack of memory
 }

@@ -14,12 +14,12 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
 	"github.com/ortshim/go-ortshim/examples/models/minilm"
 	"github.com/ortshim/go-ortshim/examples/server/internal/service"
-	"github.com/ortshim/go-ortshim/internal/bytesize"
 	"github.com/ortshim/go-ortshim/ortshim"
 )
 
@@ -30,7 +30,7 @@ func main() {
 	model := flag.String("model", "", "a `folder` with tokenizer.json and onnx/model.onnx (default: download "+minilm.Repository+")")
 	flag.Func("limit", "the most memory for weights and runs, a `size` such as 512MiB (default: $ORTSHIM_LIMIT, or what the container can spare)",
 		func(text string) (err error) {
-			memory.Limit, err = bytesize.Parse(text)
+			memory.Limit, err = ortshim.ParseSize(text)
 			return err
 		})
 	flag.IntVar(&s.Queue, "queue", 128, "the most requests to hold at once, running or waiting")
@@ -52,7 +52,8 @@ func run(ctx context.Context, address, dir string, memory ortshim.Config, s serv
 	if err != nil {
 		return err
 	}
-	model, err := minilm.Load(ctx, rt, dir)
+	// Under load, a run on each core serves more requests than runs that share them.
+	model, err := minilm.Load(ctx, rt, dir, ortshim.WithConcurrency(runtime.GOMAXPROCS(0)), ortshim.WithThreads(1))
 	if err != nil {
 		return err
 	}

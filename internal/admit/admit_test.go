@@ -24,7 +24,7 @@ func TestQueueMatchesModel(t *testing.T) {
 	const budget = 100
 	rapid.Check(t, func(t *rapid.T) {
 		var jobs []*job // in order of arrival
-		queue := &admit.Queue{Room: func() int64 {
+		queue := &admit.Queue{Most: rapid.IntRange(0, 4).Draw(t, "most"), Room: func() int64 {
 			room := int64(budget)
 			for _, j := range jobs {
 				room -= j.held
@@ -42,7 +42,7 @@ func TestQueueMatchesModel(t *testing.T) {
 				for _, j := range others {
 					need, exclusive = need+max(j.Need, j.held), exclusive || j.alone
 				}
-				if len(others) > 0 && (exclusive || need > budget) {
+				if len(others) > 0 && (exclusive || need > budget || len(others) == queue.Most) {
 					return
 				}
 				for _, j := range others {

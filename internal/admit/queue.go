@@ -32,6 +32,8 @@ type Ticket struct {
 type Queue struct {
 	// Room returns how many bytes of the budget are not held now.
 	Room func() int64
+	// Most is how much work may run at once, or zero for any amount.
+	Most int
 
 	mu      sync.Mutex
 	issued  uint64
@@ -112,7 +114,7 @@ func (q *Queue) fits(t *Ticket) bool {
 	if len(q.running) == 0 {
 		return true
 	}
-	if t.alone || q.running[0].alone {
+	if t.alone || q.running[0].alone || len(q.running) == q.Most {
 		return false
 	}
 	room := q.Room()

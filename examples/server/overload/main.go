@@ -27,7 +27,7 @@ import (
 	"github.com/ortshim/go-ortshim/internal/trial"
 )
 
-const defaultSetups = "stock/1 stock/2 stock/4 stock 160MiB 208MiB 256MiB 512MiB 160MiB/2 208MiB/2"
+const defaultSetups = "stock/1 stock/2 stock 160MiB/2 256MiB/2 160MiB 256MiB"
 
 func main() {
 	log.SetFlags(0)

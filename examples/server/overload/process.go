@@ -17,7 +17,6 @@ import (
 
 	"github.com/ortshim/go-ortshim/examples/models/minilm"
 	"github.com/ortshim/go-ortshim/examples/server/internal/service"
-	"github.com/ortshim/go-ortshim/internal/bytesize"
 	"github.com/ortshim/go-ortshim/ortshim"
 )
 
@@ -33,7 +32,7 @@ func parseSetups(model string, names []string) (setups []setup, err error) {
 		s := setup{name: name, model: model}
 		memory, workers, capped := strings.Cut(name, "/")
 		if memory != "stock" {
-			if s.limit, err = bytesize.Parse(memory); err != nil || s.limit == 0 {
+			if s.limit, err = ortshim.ParseSize(memory); err != nil || s.limit == 0 {
 				return nil, fmt.Errorf("set-up %q: want stock, or a limit such as 256MiB", name)
 			}
 		}
@@ -53,7 +52,7 @@ func serve(s setup) error {
 	if err != nil {
 		return err
 	}
-	var options []ortshim.Option
+	options := []ortshim.Option{ortshim.WithConcurrency(s.workers)}
 	if s.workers > 1 {
 		options = append(options, ortshim.WithThreads(max(1, runtime.NumCPU()/s.workers)))
 	}
@@ -68,12 +67,6 @@ func serve(s setup) error {
 	}
 	defer model.Close()
 
-	workers := make(chan struct{}, cmp.Or(s.workers, clients))
-	embed := func(ctx context.Context, texts []string) ([][]float32, error) {
-		workers <- struct{}{}
-		defer func() { <-workers }()
-		return model.Embed(ctx, texts)
-	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -83,7 +76,7 @@ func serve(s setup) error {
 		_, _ = io.Copy(io.Discard, os.Stdin) // an error ends the input too
 		stop()
 	}()
-	return service.Service{Runtime: rt, Embed: embed, Queue: 2 * clients, Timeout: time.Hour}.Serve(ctx, listener)
+	return service.Service{Runtime: rt, Embed: model.Embed, Queue: 2 * clients, Timeout: time.Hour}.Serve(ctx, listener)
 }
 
 // withServer calls use while a child process serves a set-up.

@@ -174,6 +174,23 @@ func TestAWaitingRunObeysItsContext(t *testing.T) {
 	require.NoError(t, <-results)
 }
 
+func TestConcurrencyHoldsWithoutALimit(t *testing.T) {
+	rt := limited(t, ortshim.NoLimit)
+	if rt == nil {
+		return
+	}
+	guard, err := rt.NewGuard(ortshim.WithConcurrency(2))
+	require.NoError(t, err)
+	defer guard.Close()
+	first, second := hold(t, guard, 0), hold(t, guard, 0)
+	third := make(chan error)
+	go func() { third <- guard.Do(t.Context(), 0, func() error { return nil }) }()
+	require.Eventually(t, func() bool { return rt.Stats().Sessions[0].Waiting == 1 }, time.Minute, time.Millisecond)
+	first()
+	require.NoError(t, <-third)
+	second()
+}
+
 func TestARefusalBesideOthersIsRetriedAlone(t *testing.T) {
 	rt := limited(t, 64*mib)
 	if rt == nil {
