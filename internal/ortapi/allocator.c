@@ -23,7 +23,7 @@ static inline ortshim_pool_reply send(const ortshim_allocator *a, uintptr_t op, 
 // A forked child has the pool, but not the Go runtime.
 static pid_t parent;
 void ortshim_note_runtime(void) { parent = getpid(); }
-static bool have_runtime(void) { return getpid() == parent; }
+bool ortshim_have_runtime(void) { return getpid() == parent; }
 
 // ORT uses a NULL block as if it were real, so a refusal must be thrown. Go has
 // returned by then: an exception may never cross one of its frames. Nor may one
@@ -32,12 +32,12 @@ __attribute__((cold, noinline)) static void *refused(const ortshim_allocator *a,
                                                      ortshim_pool_reply reply) {
   if (ortshim_passed(a->loop)) {
     reply = send(a, a->insist, size);
-  } else if (have_runtime() && ortshim_refresh_limit(a->handle)) {
+  } else if (ortshim_have_runtime() && ortshim_refresh_limit(a->handle)) {
     reply = send(a, op, size);
   }
   if (reply.status != 0) {
     char message[512] = "ortshim: bad_alloc: out of memory, or over the limit";
-    if (have_runtime()) ortshim_explain_refusal(a->handle, reply.status, size, meter(a), message, sizeof message);
+    if (ortshim_have_runtime()) ortshim_explain_refusal(a->handle, reply.status, size, meter(a), message, sizeof message);
     a->throw_error(message);
   }
   return (void *)reply.value;
@@ -61,7 +61,7 @@ static void *Reserve(OrtAllocator *self, size_t size) {
 static void Free(OrtAllocator *self, void *p) {
   const ortshim_allocator *a = (const ortshim_allocator *)self;
   ortshim_pool_reply reply = send(a, a->free, (uintptr_t)p);
-  if (reply.status != 0 && have_runtime()) ortshim_report_bad_free(a->handle, reply.status, (uintptr_t)p);
+  if (reply.status != 0 && ortshim_have_runtime()) ortshim_report_bad_free(a->handle, reply.status, (uintptr_t)p);
 }
 
 static const OrtMemoryInfo *Info(const OrtAllocator *self) { return ((const ortshim_allocator *)self)->info; }
@@ -69,7 +69,7 @@ static const OrtMemoryInfo *Info(const OrtAllocator *self) { return ((const orts
 static OrtStatus *GetStats(const OrtAllocator *self, OrtKeyValuePairs **out) {
   const ortshim_allocator *a = (const ortshim_allocator *)self;
   ortshim_CreateKeyValuePairs(a->api, out);
-  if (have_runtime()) ortshim_allocator_stats(a->handle, *out);
+  if (ortshim_have_runtime()) ortshim_allocator_stats(a->handle, *out);
   return NULL;
 }
 

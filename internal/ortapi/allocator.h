@@ -27,7 +27,8 @@ typedef struct {
 
 extern const OrtAllocator ortshim_allocator_vtable;
 
-// Records that the Go runtime lives in the calling process.
+// Record and report that the Go runtime lives in the calling process.
 void ortshim_note_runtime(void);
+bool ortshim_have_runtime(void);
 
 #endif

@@ -1,10 +1,16 @@
 #include "ep.h"
 
 #include "_cgo_export.h"
+#include "allocator.h"
 
 // Go has no const, so pointers lose theirs on the way in.
 #define GO(pointer) ((void *)(pointer))
 #define AS(type, self) ((ortshim_##type *)(self))
+
+// A forked child would hang in Go, so it is refused.
+#define NEED_RUNTIME(type, self) \
+  if (!ortshim_have_runtime())   \
+  return ortshim_CreateStatus(AS(type, self)->api, 11 /* ORT_EP_FAIL */, "ortshim: a forked child cannot use its parent's providers")
 
 enum { API_VERSION = 23 };
 
@@ -34,11 +40,13 @@ static OrtStatus *GetSupportedDevices(OrtEpFactory *self, const OrtHardwareDevic
 static OrtStatus *CreateEp(OrtEpFactory *self, const OrtHardwareDevice *const *hardware,
                            const OrtKeyValuePairs *const *metadata, size_t count, const OrtSessionOptions *options,
                            const OrtLogger *logger, OrtEp **out) {
+  NEED_RUNTIME(factory, self);
   return ortshim_ep_create(AS(factory, self)->handle, GO(metadata), count, out);
 }
 
 static OrtStatus *CreateAllocator(OrtEpFactory *self, const OrtMemoryInfo *info, const OrtKeyValuePairs *options,
                                   OrtAllocator **out) {
+  NEED_RUNTIME(factory, self);
   return ortshim_ep_allocator(AS(factory, self)->handle, GO(info), out);
 }
 
@@ -66,11 +74,12 @@ static void ReleaseTransfer(OrtDataTransferImpl *self) {}
 
 static bool CanCopy(const OrtDataTransferImpl *self, const OrtMemoryDevice *src, const OrtMemoryDevice *dst) {
   const ortshim_transfer *t = AS(transfer, self);
-  return ortshim_ep_can_copy(t->handle, ortshim_identify(t->api, src), ortshim_identify(t->api, dst));
+  return ortshim_have_runtime() && ortshim_ep_can_copy(t->handle, ortshim_identify(t->api, src), ortshim_identify(t->api, dst));
 }
 
 static OrtStatus *CopyTensors(OrtDataTransferImpl *self, const OrtValue **src, OrtValue **dst, OrtSyncStream **streams,
                               size_t count) {
+  NEED_RUNTIME(transfer, self);
   return ortshim_ep_copy(AS(transfer, self)->handle, GO(src), dst, count);
 }
 
@@ -88,7 +97,7 @@ static OrtStatus *Compile(OrtEp *self, const OrtGraph **graphs, const OrtNode **
 }
 
 static void ReleaseNodeComputeInfos(OrtEp *self, OrtNodeComputeInfo **infos, size_t count) {
-  for (size_t i = 0; i < count; i++) ortshim_ep_release_kernel(AS(kernel, infos[i])->handle);
+  for (size_t i = 0; i < count && ortshim_have_runtime(); i++) ortshim_ep_release_kernel(AS(kernel, infos[i])->handle);
 }
 
 const OrtEp ortshim_ep_vtable = {API_VERSION, EpName, GetCapability, Compile, ReleaseNodeComputeInfos};
@@ -99,6 +108,7 @@ static OrtStatus *CreateState(OrtNodeComputeInfo *self, OrtNodeComputeContext *c
 }
 
 static OrtStatus *Compute(OrtNodeComputeInfo *self, void *state, OrtKernelContext *context) {
+  NEED_RUNTIME(kernel, self);
   return ortshim_ep_compute(AS(kernel, self)->handle, context);
 }
 

@@ -74,7 +74,7 @@ func (l *Library) newFactory(p ExecutionProvider) (*factory, error) {
 	name, handle := C.CString(p.Name), C.uintptr_t(cgo.NewHandle(f))
 	f.c = &zeroed[C.ortshim_factory](1)[0]
 	*f.c = C.ortshim_factory{
-		vtable: C.ortshim_factory_vtable, handle: handle, name: name, vendor: C.uint32_t(f.devices[0].kind().Vendor()),
+		vtable: C.ortshim_factory_vtable, handle: handle, api: l.api, name: name, vendor: C.uint32_t(f.devices[0].kind().Vendor()),
 		transfer: C.ortshim_transfer{vtable: C.ortshim_transfer_vtable, handle: handle, api: l.api},
 	}
 	for _, d := range f.devices {

@@ -22,6 +22,7 @@ typedef struct {
   OrtEpFactory vtable;
   void *optional[ORTSHIM_OPTIONAL_FIELDS];
   uintptr_t handle;
+  const OrtApi *api;
   const char *name;
   uint32_t vendor;
   ortshim_transfer transfer;
@@ -38,6 +39,7 @@ typedef struct {
   OrtNodeComputeInfo vtable;
   void *optional[ORTSHIM_OPTIONAL_FIELDS];
   uintptr_t handle;
+  const OrtApi *api;
 } ortshim_kernel;
 
 extern const OrtDataTransferImpl ortshim_transfer_vtable;

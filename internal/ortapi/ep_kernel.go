@@ -80,7 +80,7 @@ func (d *epDevice) compile(graph *C.OrtGraph, fused *C.OrtNode) (*kernel, error)
 		return nil, fmt.Errorf("node %q on %s: %w", node.Name, d.kind(), err)
 	}
 	k := &kernel{d, compiled, indexes(node.Inputs, standIn.Inputs), indexes(node.Outputs, standIn.Outputs), &zeroed[C.ortshim_kernel](1)[0]}
-	*k.c = C.ortshim_kernel{vtable: C.ortshim_kernel_vtable, handle: C.uintptr_t(cgo.NewHandle(k))}
+	*k.c = C.ortshim_kernel{vtable: C.ortshim_kernel_vtable, handle: C.uintptr_t(cgo.NewHandle(k)), api: k.lib.api}
 	return k, nil
 }
 

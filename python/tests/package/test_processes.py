@@ -121,3 +121,19 @@ def test_the_library_is_a_plugin(script: Script) -> None:
         print(same, ortshim.stats().allocs > 0)
     """)
     assert done.stdout == "True True\n"
+
+
+def test_a_forked_child_is_refused_the_plugins_provider(script: Script) -> None:
+    done = script("""
+        onnxruntime.register_execution_provider_library("ortshim", ortshim.LIBRARY)
+        devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name == "OrtshimExecutionProvider"]
+        if os.fork():
+            raise SystemExit(os.wait()[1] != 0)
+        options = onnxruntime.SessionOptions()
+        try:
+            options.add_provider_for_devices(devices, {})
+            load(options)
+        except Exception as error:
+            print(error)
+    """)
+    assert "a forked child cannot use" in done.stdout + done.stderr
