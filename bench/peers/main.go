@@ -41,9 +41,12 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var err error
-	if *workAs != "" {
+	switch client, foreign := clients[*workAs]; {
+	case foreign:
+		err = client.become(flag.Arg(0))
+	case *workAs != "":
 		err = work(loaders[*workAs], flag.Arg(0))
-	} else {
+	default:
 		err = compareAll(ctx)
 	}
 	stop()
@@ -56,6 +59,9 @@ func main() {
 func compareAll(ctx context.Context) error {
 	wanted, err := regexp.Compile(*only)
 	if err != nil {
+		return err
+	}
+	if err := clients[*via].build(ctx); err != nil {
 		return err
 	}
 	rt, err := ortshim.Install(ortshim.Config{})
@@ -74,6 +80,10 @@ func compareAll(ctx context.Context) error {
 		}
 		if w.local != "" && *models == "" {
 			fmt.Printf("\n%s: not run; give -models a folder with %s\n", w.name, w.local)
+			continue
+		}
+		if _, foreign := clients[*via]; foreign && (w.Busy > 0 || w.Vtable) {
+			fmt.Printf("\n%s: not run; it is for the Go interfaces\n", w.name)
 			continue
 		}
 		w.Library = rt.Library()
@@ -107,6 +117,9 @@ func compare(ctx context.Context, w workload) (o outcome, err error) {
 		return o, err
 	}
 	for _, p := range peersFor(w) {
+		if slices.Contains(clients[*via].lacks, p.memory) {
+			continue
+		}
 		setup, err := p.setup(worker, w.job, dir)
 		if err != nil {
 			return o, err
@@ -119,11 +132,11 @@ func compare(ctx context.Context, w workload) (o outcome, err error) {
 }
 
 func workerCommand(via string) ([]string, error) {
-	if loaders[via] == nil {
-		return nil, fmt.Errorf("-via is %q; want one of %q", via, slices.Sorted(maps.Keys(loaders)))
+	if known := append(slices.Sorted(maps.Keys(loaders)), slices.Sorted(maps.Keys(clients))...); !slices.Contains(known, via) {
+		return nil, fmt.Errorf("-via is %q; want one of %q", via, known)
 	}
 	self, err := os.Executable()
-	return []string{self, "-worker", via}, err
+	return []string{self, "-testdata", *testdata, "-worker", via}, err
 }
 
 // findModel sets the job's model and outputs.
