@@ -3,7 +3,10 @@
 // The slots that the stand-in replaces. Each packs its arguments as a piece of
 // work for the session's ortshim.Guard, and returns ORT's own status.
 //
-// A forked child has no guards. Its sessions are on the pool all the same.
+// A forked child has no guards. Its sessions are on the pool all the same, if its
+// parent had put that in place.
+
+#include <stdio.h>
 
 #include "_cgo_export.h"
 
@@ -54,8 +57,13 @@ static OrtStatus *guard_load(load *l) {
 
 // The program's options stay as they are: it may use them again.
 static OrtStatus *load_on_pool(load l) {
+  ortshim_status joined = ortshim_join();
+  if (joined == ORTSHIM_ERROR_FORKED) {  // which must not break a program that works without us
+    fputs("ortshim: a session runs without ortshim, because the program forked before its first one\n", stderr);
+    return call_load(&l.work);
+  }
   OrtSessionOptions *options = NULL;
-  OrtStatus *status = ortshim_to_ort(API, ortshim_join());
+  OrtStatus *status = ortshim_to_ort(API, joined);
   if (!status) status = l.options ? ortshim_CloneSessionOptions(API, l.options, &options) : ortshim_CreateSessionOptions(API, &options);
   if (status) return status;
   l.options = options;

@@ -23,13 +23,14 @@ echo "the library exports the header's functions and ORT's entry points, and not
 nm -D --defined-only "$out/lib/libortshim.so" | cut -d ' ' -f 3 | sort | diff "$out/exports" -
 
 export ORT_DISABLE_TELEMETRY=1 LD_LIBRARY_PATH="$out/lib" UBSAN_OPTIONS=halt_on_error=1
-export ORTSHIM_LIBRARY="$out/lib/libonnxruntime.so" SHIM="$out/lib/libortshim.so" EARLY="$out/lib/libearly.so"
-export ORTSHIM_LIMIT=none
+export ORTSHIM_LIBRARY="$out/lib/libonnxruntime.so" SHIM="$out/lib/libortshim.so" ORTSHIM_LIMIT=none
+export EARLY="$out/lib/libearly.so" OLD="$out/lib/libold.so"
 export ASAN_OPTIONS=intercept_tls_get_addr=0 # or the leak checker misjudges glibc's thread-local storage, and crashes
 compile() {
 	$cc -g -Wall -Werror -pthread -fsanitize=address,undefined -I cabi -I "$out/include" -L "$out/lib" -Wl,--no-as-needed "$@"
 }
 compile -shared -fPIC -o "$EARLY" cabi/tests/early.c -lortshim
+compile -shared -fPIC -o "$OLD" cabi/tests/old.c
 for name in api session process standin; do
 	libraries="-lonnxruntime -lortshim"
 	[ $name != standin ] || libraries="-ldl -lstdc++" # the sanitiser must see the C++ runtime from the start

@@ -124,6 +124,22 @@ static void a_constructor_may_ask_for_the_api(void) {
   CHECK(*(const OrtApi **)dlsym(library, "early_api"));
 }
 
+static void run_as_stock(void) {
+  start_ort(FIND(OrtGetApiBase)());
+  CHECK(run_unet(load(UNET, new_options()), 64) != 0 && stats().allocs == 0);
+}
+
+static void a_daemon_that_forks_early_still_works(void) {
+  open_base("SHIM");
+  in_child(run_as_stock, _exit);
+}
+
+static void an_old_runtime_is_passed_through(void) {
+  void *old = dlopen(getenv("OLD"), RTLD_NOW);
+  CHECK(old && open_base("SHIM")->GetApi(16) == dlsym(old, "old_api"));
+  CHECK(strstr(FIND(ortshim_last_error)(), "\"1.16.3\", without API 23"));
+}
+
 static void without_a_runtime_there_is_no_api(void) {
   setenv("ORTSHIM_LIBRARY", getenv("SHIM"), 1);
   CHECK(open_base("SHIM")->GetApi(23) == NULL);
@@ -137,6 +153,8 @@ int main(int argc, char **argv) {
       TEST(runs_that_fit_alone_all_succeed),
       TEST(dlclose_leaves_sessions_working),
       TEST(a_constructor_may_ask_for_the_api),
+      TEST(a_daemon_that_forks_early_still_works),
+      TEST(an_old_runtime_is_passed_through),
       TEST(without_a_runtime_there_is_no_api),
   };
   return run_tests(tests, COUNT(tests), argv[1]);

@@ -11,7 +11,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -84,7 +83,7 @@ func (o execOptions) exec(args []string) error {
 			return err
 		}
 	}
-	return fmt.Errorf("run %q: %w", program, syscall.Exec(program, args, os.Environ()))
+	return fmt.Errorf("run %q: %w", program, become(program, args))
 }
 
 func (o execOptions) environment() (map[string]string, error) {

@@ -29,7 +29,7 @@ func TestExecBecomesTheProgram(t *testing.T) {
 	}
 	shim := emptyShim(t, "libortshim.so")
 	run := func(args ...string) (string, *os.ProcessState) {
-		cmd := exec.Command(os.Args[0], "-test.run=^TestExecBecomesTheProgram$")
+		cmd := exec.Command("sh", "-c", `trap "" PIPE; exec "$@"`, "sh", os.Args[0], "-test.run=^TestExecBecomesTheProgram$")
 		cmd.Env = []string{
 			"PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir(), "LD_PRELOAD=libm.so.6",
 			"EXEC_ARGS=" + strings.Join(append([]string{"exec", "--shim", shim}, args...), "\n"),
@@ -43,7 +43,7 @@ func TestExecBecomesTheProgram(t *testing.T) {
 	require.Equal(t, "--limit||a é|"+strconv.Itoa(state.Pid())+"|libm.so.6:"+shim+"|2GiB|text|1|", output)
 	require.Equal(t, 42, state.ExitCode())
 
-	_, state = run("--", "sh", "-c", "kill -TERM $$; sleep 5")
+	_, state = run("--", "sh", "-c", "kill -PIPE $$; kill -TERM $$; sleep 5") // the first is still ignored
 	require.Equal(t, syscall.SIGTERM, state.Sys().(syscall.WaitStatus).Signal())
 }
 
