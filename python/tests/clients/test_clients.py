@@ -68,3 +68,20 @@ def test_a_launcher_whose_child_reaches_ortshim_draws_no_warning(run: Run) -> No
 def test_python_is_out_of_reach_of_exec_which_says_so(run: Run) -> None:
     script = "import onnxruntime; onnxruntime.InferenceSession('testdata/add.onnx')"
     assert "never reached ortshim" in run(*EXEC, "--", sys.executable, "-c", script).stderr
+
+
+def test_python_runs_a_neff_through_the_plugin(run: Run, tmp_path: Path) -> None:
+    fake, neff = str(tmp_path / "libnrt.so.1"), tmp_path / "double.neff"
+    run("cc", "-shared", "-fPIC", "-pthread", "-o", fake, "provider/neuron/neurontest/fake/libnrt.c")
+    neff.write_text("toy-neff\ninput x float32 3\noutput y float32 3 add x x\n")
+    model = run("build/bin/ortshim", "wrap", str(neff), LD_LIBRARY_PATH=str(tmp_path)).stdout.strip()
+    script = """if True:
+        import ortshim, onnxruntime as ort, numpy, sys
+        ort.register_execution_provider_library("ortshim", ortshim.LIBRARY)
+        cores = [d for d in ort.get_ep_devices() if d.ep_name == "OrtshimNeuronExecutionProvider"]
+        options = ortshim.session_options()
+        options.add_provider_for_devices(cores[:1], {})
+        outputs = ort.InferenceSession(sys.argv[1], options).run(None, {"x": numpy.float32([1, 2, 3])})
+        print(outputs[0], ortshim.stats("neuron:0").allocs > 0)
+    """
+    assert run(sys.executable, "-c", script, model, LD_LIBRARY_PATH=str(tmp_path)).stdout == "[2. 4. 6.] True\n"
