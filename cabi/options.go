@@ -41,12 +41,12 @@ func set(config *ortshim.Config, key, value string) (err error) {
 		if config.IdleWindow, err = time.ParseDuration(value); err == nil && config.IdleWindow <= 0 {
 			err = errors.New("want a time above zero")
 		}
-	case "poison":
-		if config.Poison, err = strconv.ParseBool(value); err != nil {
+	case "debug":
+		if config.Debug, err = strconv.ParseBool(value); err != nil {
 			err = errors.New("want true or false")
 		}
 	default:
-		err = errors.New("unknown; want limit, limit.DEVICE, idle_window or poison")
+		err = errors.New("unknown; want limit, limit.DEVICE, idle_window or debug")
 	}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 
 // A judge that excused every failure would report none.
 func TestOnlyORTsOwnFaultsAreCountedApart(t *testing.T) {
-	rt, err := ortshim.Install(ortshim.Config{Library: testenv.Library(t), Poison: true})
+	rt, err := ortshim.Install(ortshim.Config{Library: testenv.Library(t), Debug: true})
 	require.NoError(t, err)
 	add, err := os.ReadFile(testenv.Model(t, "add.onnx"))
 	require.NoError(t, err)

@@ -36,7 +36,7 @@ func main() {
 }
 
 func conform(dir, filter string, verbose bool) (ok bool, err error) {
-	rt, err := ortshim.Install(ortshim.Config{Poison: true})
+	rt, err := ortshim.Install(ortshim.Config{Debug: true})
 	if err != nil {
 		return false, err
 	}

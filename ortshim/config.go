@@ -48,12 +48,12 @@ type Config struct {
 	// system, which happens within two windows. Zero means three seconds.
 	IdleWindow time.Duration
 
-	// Poison, or ORTSHIM_DEBUG=1, helps to find misuse of memory, slowly. Host
+	// Debug, or ORTSHIM_DEBUG=1, helps to find misuse of memory, slowly. Host
 	// blocks are overwritten as they are handed out and freed, so that a read of
 	// uninitialised or freed memory shows. A write past a block's end is reported
 	// when it is freed. Leaks and uses after Close name the call that made the
 	// tensor, whatever its size.
-	Poison bool
+	Debug bool
 }
 
 // resolved checks a Config, and fills it in from the environment.
@@ -72,8 +72,8 @@ func (c Config) resolved() (_ Config, err error) {
 			return c, fmt.Errorf("ORTSHIM_LIMIT: %w", err)
 		}
 	}
-	if text := strings.TrimSpace(os.Getenv("ORTSHIM_DEBUG")); text != "" && !c.Poison {
-		if c.Poison, err = strconv.ParseBool(text); err != nil {
+	if text := strings.TrimSpace(os.Getenv("ORTSHIM_DEBUG")); text != "" && !c.Debug {
+		if c.Debug, err = strconv.ParseBool(text); err != nil {
 			return c, fmt.Errorf("ORTSHIM_DEBUG is %q; want 1 or 0", text)
 		}
 	}
@@ -90,7 +90,7 @@ func (c Config) settingsFor(p *pool.Pool) pool.Settings {
 	info := p.Provider().Info()
 	settings, limit := pool.Settings{IdleWindow: c.IdleWindow}, c.DeviceLimits[info]
 	if info == memoryinfo.Host {
-		settings.Poison, settings.Headroom, limit = c.Poison, true, c.Limit
+		settings.Poison, settings.Headroom, limit = c.Debug, true, c.Limit
 		if groups := cgroup.Find("/"); limit == 0 && len(groups) > 0 {
 			slog.Debug("ortshim: the limit follows a cgroup", "cgroup", groups[0].Dir)
 			settings.Follow = func() uint64 { return cgroup.Share(groups, p.Stats().Committed) }

@@ -1,8 +1,6 @@
 package ortshim_test
 
 import (
-	"cmp"
-	"flag"
 	"os"
 	"path/filepath"
 	"testing"
@@ -18,13 +16,10 @@ import (
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
-// The -rapid.seed flag, parsed later, overrides this.
-func init() { _ = flag.Set("rapid.seed", cmp.Or(os.Getenv("RAPID_SEED"), "1")) }
-
 // checkedRuntime poisons freed memory, and fails the test if it leaks any.
 func checkedRuntime(t *testing.T) *ortshim.Runtime {
 	t.Helper()
-	rt, err := ortshim.Install(ortshim.Config{Library: testenv.Library(t), Poison: true})
+	rt, err := ortshim.Install(ortshim.Config{Library: testenv.Library(t), Debug: true})
 	require.NoError(t, err)
 	before := rt.Stats()
 	t.Cleanup(func() {

@@ -147,7 +147,7 @@ func TestConcurrentRunsGetTheirOwnAnswers(t *testing.T) {
 // is running it.
 func startEndless(ctx context.Context, t *testing.T, s *ortshim.Session, trips *tensor.Tensor) <-chan error {
 	t.Helper()
-	rt, result := must(ortshim.Install(ortshim.Config{Poison: true})), make(chan error, 1)
+	rt, result := must(ortshim.Install(ortshim.Config{Debug: true})), make(chan error, 1)
 	before := rt.Stats().Allocs
 	go func() {
 		_, err := s.Run(ctx, ortshim.Inputs{"trips": trips})

@@ -73,9 +73,9 @@ func install(config Config) error {
 func (rt *Runtime) reconfigure(config Config) error {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
-	if config.Poison && !rt.config.Poison {
+	if config.Debug && !rt.config.Debug {
 		track.Everyone.Add(1)
-	} else if rt.config.Poison && !config.Poison {
+	} else if rt.config.Debug && !config.Debug {
 		track.Everyone.Add(-1)
 	}
 	rt.config = config

@@ -16,7 +16,7 @@ static uint64_t run_odd_sizes(OrtSession *session, int64_t n) {
 }
 
 static void odd_sizes_are_aligned_and_match_stock(void) {
-  start("poison=true");
+  start("debug=true");
   OrtSession *ours = load_on_pool("testdata/matmul_conv.onnx"), *stock = load("testdata/matmul_conv.onnx", new_options());
   for (int64_t n = 1; n < 70; n += 2) {
     uint64_t before = stats().allocs, want = run_odd_sizes(stock, n);

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ortshim/go-ortshim/internal/admit"
+	_ "github.com/ortshim/go-ortshim/internal/testenv/seeded"
 )
 
 // A job is the model's view of a ticket.

@@ -16,6 +16,19 @@ import (
 
 func allocatorOf(handle C.uintptr_t) *allocator { return cgo.Handle(handle).Value().(*allocator) }
 
+// ortshim_learn_loops catches up where LearnLoops could not be called in time, as
+// in a plugin, which ORT loads with its environment locked.
+//
+//export ortshim_learn_loops
+func ortshim_learn_loops(handle C.uintptr_t) {
+	// On another thread, since this one may be in a loop and ORT cannot nest them.
+	learnt := make(chan error)
+	go func() { learnt <- allocatorOf(handle).lib.LearnLoops() }()
+	if err := <-learnt; err != nil {
+		slog.Error("ortshim: a refusal inside a parallel loop is unsafe", "error", err)
+	}
+}
+
 //export ortshim_refresh_limit
 func ortshim_refresh_limit(handle C.uintptr_t) (raised bool) {
 	return allocatorOf(handle).pool.RefreshLimit()

@@ -139,8 +139,10 @@ func start(image dl.Image, entry uintptr) (*Library, error) {
 }
 
 // Join takes a reference to ORT's one environment, which it creates if there is
-// none. Only a guest need call it, and not while the Library is in other use.
+// none. Only a guest need call it.
 func (l *Library) Join() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if l.env != nil {
 		return nil
 	}

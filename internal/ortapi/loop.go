@@ -24,7 +24,8 @@ import (
 // this runs one loop in an operator of our own, and keeps the return addresses
 // that are on the stack only inside it. Every parallel loop passes through
 // them, on each of its threads, and the allocator looks for them before it
-// throws.
+// throws. The first refusal calls LearnLoops if no one has, but a forked child
+// cannot, so call it as soon as there is a limit.
 func (l *Library) LearnLoops() error {
 	l.learn.Do(func() {
 		if err := l.learnLoops(); err != nil {
@@ -35,6 +36,9 @@ func (l *Library) LearnLoops() error {
 }
 
 func (l *Library) learnLoops() error {
+	if err := l.Join(); err != nil {
+		return err
+	}
 	probe := &zeroed[C.ortshim_probe](1)[0]
 	defer C.free(unsafe.Pointer(probe))
 	probe.op, probe.api = C.ortshim_probe_op, l.api

@@ -1,18 +1,15 @@
 package rangemap
 
 import (
-	"cmp"
-	"flag"
 	"math"
-	"os"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
-)
 
-func init() { _ = flag.Set("rapid.seed", cmp.Or(os.Getenv("RAPID_SEED"), "1")) }
+	_ "github.com/ortshim/go-ortshim/internal/testenv/seeded"
+)
 
 func TestMapMatchesModel(t *testing.T) {
 	type span struct{ base, size int }

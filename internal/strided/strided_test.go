@@ -2,11 +2,8 @@ package strided
 
 import (
 	"bytes"
-	"cmp"
-	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -15,10 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
-)
 
-// The -rapid.seed flag, parsed later, overrides this.
-func init() { _ = flag.Set("rapid.seed", cmp.Or(os.Getenv("RAPID_SEED"), "1")) }
+	_ "github.com/ortshim/go-ortshim/internal/testenv/seeded"
+)
 
 func plan(width int, axes ...Axis) Plan {
 	p := Plan{Width: width}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	_ "github.com/ortshim/go-ortshim/internal/testenv/seeded"
 )
 
 const base = 0x1000

@@ -7,9 +7,6 @@
 package tensortest
 
 import (
-	"cmp"
-	"flag"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,9 +17,6 @@ import (
 	"github.com/ortshim/go-ortshim/provider/providertest"
 	"github.com/ortshim/go-ortshim/tensor"
 )
-
-// The suite is repeatable. The -rapid.seed flag, parsed later, overrides this.
-func init() { _ = flag.Set("rapid.seed", cmp.Or(os.Getenv("RAPID_SEED"), "1")) }
 
 // Run checks a provider and everything built on it. It calls open whenever it
 // needs a provider, twice to copy between two devices; open may return the same

@@ -21,7 +21,7 @@ func TestMatchesPython(t *testing.T) {
 		"a\x00b\u200bc\ufeffd\ufffde\ue000f\vg\u0085h \u00a0a\u2028b\u3000c\r\n",
 		strings.Repeat("x", 300), strings.Repeat("unbelievably tokenized ", 200),
 	}
-	rt, err := ortshim.Install(ortshim.Config{Library: testenv.Library(t), Poison: true})
+	rt, err := ortshim.Install(ortshim.Config{Library: testenv.Library(t), Debug: true})
 	require.NoError(t, err)
 	model, err := Load(t.Context(), rt, "")
 	require.NoError(t, err)

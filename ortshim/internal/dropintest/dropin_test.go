@@ -28,7 +28,7 @@ func requireLikeStock(t *testing.T, rt *ortshim.Runtime, model string, threads i
 }
 
 func TestDropInMatchesStock(t *testing.T) {
-	rt := installWithYalue(t, ortshim.Config{Poison: true})
+	rt := installWithYalue(t, ortshim.Config{Debug: true})
 	defer installWithYalue(t, ortshim.Config{})
 	for threads := 1; threads <= 2; threads++ {
 		requireLikeStock(t, rt, testenv.Model(t, "unet.onnx"), threads, []yalueInput{image(1, 64, 96)}, []yalueInput{image(2, 512, 320)})

@@ -42,7 +42,7 @@ func voice(batch int64) []yalueInput {
 }
 
 func TestTrainedModelsMatchStock(t *testing.T) {
-	rt := installWithYalue(t, ortshim.Config{Poison: true})
+	rt := installWithYalue(t, ortshim.Config{Debug: true})
 	defer installWithYalue(t, ortshim.Config{})
 	for model, cases := range map[string][][]yalueInput{
 		trainedModel(t, "silero_vad.onnx"):       {voice(1), voice(5)},

@@ -26,10 +26,12 @@ var squeezeSource string
 // unless $ORTSHIM_LONG is set.
 func sweep(t *testing.T, model string, cases ...[]yalueInput) {
 	const limit = 256 << 20
-	rt := installWithYalue(t, ortshim.Config{Limit: limit})
+	rt := installWithYalue(t, ortshim.Config{Limit: ortshim.NoLimit})
 	require.NoError(t, ort.SetEnvironmentLogLevel(ort.LoggingLevelFatal))
 	host, err := pool.Host()
 	require.NoError(t, err)
+	// Set behind the Runtime's back, the limit finds ORT's loops unknown at first.
+	require.NoError(t, host.Configure(pool.Settings{Limit: limit, Headroom: true}))
 	squeezer, err := cclient.Load(squeezeSource, "-ldl")
 	require.NoError(t, err)
 	guard, err := rt.NewGuard()
@@ -37,7 +39,7 @@ func sweep(t *testing.T, model string, cases ...[]yalueInput) {
 	defer guard.Close()
 
 	random, crossings, refusals := rand.New(rand.NewPCG(5, 5)), 0, 0
-	for _, threads := range []int{1, 2, 4} {
+	for _, threads := range []int{4, 2, 1} {
 		session := openWith(t, model, threads, func(options *ort.SessionOptions) {
 			require.NoError(t, rt.Apply(options))
 			entry := host.CEntry()

@@ -76,7 +76,7 @@ def test_a_run_over_the_limit_fails_and_a_smaller_one_succeeds() -> None:
     assert (infer(session, 64) == want).all()
 
 
-@pytest.mark.parametrize("limit", [-1, "lots", "", "1GiB,poison=true", "1\0", 1.5j])
+@pytest.mark.parametrize("limit", [-1, "lots", "", "1GiB,debug=true", "1\0", 1.5j])
 def test_a_bad_limit_changes_nothing(limit: str) -> None:
     before = ortshim.stats().limit
     with pytest.raises(ValueError, match=r"limit"):
