@@ -79,7 +79,7 @@ func TestHeapMatchesModel(t *testing.T) {
 					require.Zero(t, free)
 					return
 				}
-				require.Equal(t, live[i], block{tag.Account, size})
+				require.Equal(t, [2]uintptr{addr, live[i].size}, [2]uintptr{tag.Account, size})
 				require.EqualValues(t, 7, free.Get().Owner)
 				require.True(t, free.Get().Addr <= addr && addr+size <= free.Get().Addr+free.Get().Size)
 				clear(model[addr-base:][:size])

@@ -36,8 +36,8 @@ func limited(t *testing.T, limit int64) *ortshim.Runtime {
 	return rt
 }
 
-func load(t *testing.T, rt *ortshim.Runtime, model string, options ...ortshim.Option) *ortshim.Session {
-	s, err := rt.Load(testenv.Model(t, model), append(options, ortshim.WithThreads(1))...)
+func loadUNet(t *testing.T, rt *ortshim.Runtime, options ...ortshim.Option) *ortshim.Session {
+	s, err := rt.Load(testenv.Model(t, "unet.onnx"), append(options, ortshim.WithThreads(1))...)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
 	return s
@@ -65,7 +65,7 @@ func TestBatchesGrowUntilTheLimit(t *testing.T) {
 	if rt == nil {
 		return
 	}
-	s := load(t, rt, "unet.onnx", ortshim.WithName("segmenter"))
+	s := loadUNet(t, rt, ortshim.WithName("segmenter"))
 	want, err := segment(t.Context(), s, 1)
 	batch, idle := 1, rt.Stats().InUse
 	for ; err == nil; batch++ {
@@ -94,14 +94,14 @@ func TestRunsThatFitAloneAllSucceed(t *testing.T) {
 			if rt == nil {
 				return
 			}
-			s, yalue := load(t, rt, "unet.onnx", ortshim.WithLimit(tc.session)), openDropIn(t, rt, testenv.Model(t, "unet.onnx"), 1)
+			s, yalue := loadUNet(t, rt, ortshim.WithLimit(tc.session)), openDropIn(t, rt, testenv.Model(t, "unet.onnx"), 1)
 			guard, err := rt.NewGuard(ortshim.WithName("yalue"), ortshim.WithLimit(tc.session))
 			require.NoError(t, err)
 			defer guard.Close()
 			guarded := func(inputs, outputs []ort.Value) error {
 				return guard.Run(t.Context(), yalue.DynamicAdvancedSession, inputs, outputs)
 			}
-			want, err := segment(t.Context(), load(t, rt, "unet.onnx", ortshim.WithDefaultArena()), 1)
+			want, err := segment(t.Context(), loadUNet(t, rt, ortshim.WithDefaultArena()), 1)
 			require.NoError(t, err)
 			wantBits := yalue.mustRun(image(3, 256, 256))
 
@@ -154,7 +154,7 @@ func TestAWaitingRunObeysItsContext(t *testing.T) {
 	if rt == nil {
 		return
 	}
-	s := load(t, rt, "unet.onnx")
+	s := loadUNet(t, rt)
 	_, err := segment(t.Context(), s, 2) // so that its need is known
 	require.NoError(t, err)
 	guard, err := rt.NewGuard()
@@ -196,7 +196,7 @@ func TestARefusalBesideOthersIsRetriedAlone(t *testing.T) {
 	if rt == nil {
 		return
 	}
-	s := load(t, rt, "unet.onnx")
+	s := loadUNet(t, rt)
 	guard, err := rt.NewGuard()
 	require.NoError(t, err)
 	defer guard.Close()
@@ -218,7 +218,7 @@ func TestARunInsideAGuardDoesNotWaitForIt(t *testing.T) {
 	if rt == nil {
 		return
 	}
-	s := load(t, rt, "unet.onnx")
+	s := loadUNet(t, rt)
 	guard, err := rt.NewGuard()
 	require.NoError(t, err)
 	defer guard.Close()
@@ -268,7 +268,7 @@ func TestALoadThatCannotFitFails(t *testing.T) {
 func TestBadLimitsNameTheSetting(t *testing.T) {
 	rt := installWithYalue(t, ortshim.Config{})
 	defer installWithYalue(t, ortshim.Config{Limit: ortshim.NoLimit})
-	for text, want := range map[string]uint64{"2GiB": 2 << 30, " 2 gb\r": 2e9, "None": 0} {
+	for text, want := range map[string]uint64{"2GiB": 2 << 30, "2 gb \r\n": 2e9, "None": 0} {
 		t.Setenv("ORTSHIM_LIMIT", text)
 		require.Equal(t, want, installWithYalue(t, ortshim.Config{}).Stats().Limit)
 	}
