@@ -17,7 +17,7 @@ include cabi/rules.mk
 
 # Tests read ORT and the environment in ways that Go's test cache cannot see.
 test: command
-	$(with_ort) for module in $(MODULES); do go -C $$module test -count=1 $(TESTFLAGS) ./... || exit 1; done
+	$(with_ort) for module in $(MODULES); do go -C $$module test -count=1 -timeout 5m $(TESTFLAGS) ./... || exit 1; done
 
 # These need $ORTSHIM_MODELS, a network and more; see docs/examples.md.
 test-models: command

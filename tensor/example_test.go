@@ -43,3 +43,19 @@ func ExampleAssign() {
 	// <nil>
 	// [0 7 0 0 8 0] <nil>
 }
+
+// The CPU has no pinned memory, so the second kind serves.
+func ExampleDevice_Alloc() {
+	device := tensor.CPU
+	b, err := device.Alloc(tensor.Request{
+		Name:  "logits",
+		Size:  64 << 20,
+		Kinds: []tensor.Kind{tensor.PinnedPool, tensor.DevicePool, tensor.HostSystem},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer b.Close()
+	fmt.Println(b.Kind(), b.Info())
+	// Output: device pool cpu
+}

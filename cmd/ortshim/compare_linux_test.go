@@ -12,7 +12,8 @@ import (
 	"github.com/ortshim/go-ortshim/internal/testenv"
 )
 
-// Compare starts its own executable, which here is the test.
+// Compare starts its own executable, which here is the test. Working from init
+// also shows that a program can run models there, through either door.
 func init() {
 	if len(os.Args) > 1 && os.Args[1] == compareWorker {
 		main()

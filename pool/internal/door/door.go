@@ -39,9 +39,10 @@ type Gate struct {
 }
 
 // New returns a gate that enters h through the trampoline at the given
-// address, or through the ordinary door if that is zero.
-func New(h *heap.Heap, trampoline uintptr) (Gate, error) {
-	c := C.ortshim_gate_new(C.uintptr_t(uintptr(unsafe.Pointer(h))), C.uintptr_t(trampoline))
+// address, or through the ordinary door if that is zero. Deferring is
+// h's Config.Deferring.
+func New(h *heap.Heap, trampoline uintptr, deferring bool) (Gate, error) {
+	c := C.ortshim_gate_new(C.uintptr_t(uintptr(unsafe.Pointer(h))), C.uintptr_t(trampoline), C.bool(deferring))
 	if c == nil {
 		return Gate{}, fmt.Errorf("allocate the pool's lock: %w", provider.ErrOutOfMemory)
 	}
@@ -81,6 +82,9 @@ func (g Gate) Locked(f func(*heap.Heap)) {
 
 // C returns the C function behind [Gate.Call], and its first argument.
 func (g Gate) C() (call, gate unsafe.Pointer) { return C.ortshim_gate_call, unsafe.Pointer(g.c) }
+
+//export ortshim_door_knock
+func ortshim_door_knock() {}
 
 //export ortshim_door_enter
 func ortshim_door_enter(h, op, arg, meter C.uintptr_t) (C.uintptr_t, C.uintptr_t) {

@@ -16,6 +16,7 @@ typedef ortshim_reply (*door)(uintptr_t heap, uintptr_t op, uintptr_t arg, uintp
 struct ortshim_gate {
   atomic_bool locked;
   bool ticking;  // a ticker thread exists; guarded by locked
+  bool uses_runtime;
   door enter;
   uintptr_t heap;
   ortshim_gate *next;
@@ -83,6 +84,9 @@ static void trim_malloc(void) {
 // child, where the Go runtime does not.
 static void *ticker(void *arg) {
   ortshim_gate *gate = arg;
+  // Go keeps a foreign thread out until every init function has returned. One of
+  // those may be using the pool, so that wait must not be made under the lock.
+  if (gate->uses_runtime) ortshim_door_knock();
   for (;;) {
     lock(gate);
     ortshim_reply reply = enter(gate, ORTSHIM_OP_TICK, 0, 0);
@@ -143,10 +147,11 @@ __attribute__((constructor)) static void watch_forks(void) {
 }
 #endif
 
-ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline) {
+ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline, bool deferring) {
   ortshim_gate *gate = calloc(1, sizeof *gate);
   if (!gate) return NULL;
   gate->heap = heap;
+  gate->uses_runtime = deferring || !trampoline;
   gate->enter = trampoline ? (door)trampoline : ordinary_door;
   pthread_mutex_lock(&gates_mutex);
   gate->next = gates;

@@ -3,6 +3,7 @@
 #ifndef ORTSHIM_GATE_H
 #define ORTSHIM_GATE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // These mirror package heap; door.go fails to compile if they differ.
@@ -21,8 +22,9 @@ typedef struct {
 typedef struct ortshim_gate ortshim_gate;
 
 // Returns a gate that lives as long as the process, or NULL. It enters through
-// trampoline, or through the Go runtime if that is zero.
-ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline);
+// trampoline, or through the Go runtime if that is zero. Deferring says that the
+// heap may send a request on to the runtime all the same.
+ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline, bool deferring);
 
 // Sends one request. The reply's status has no chores left in it.
 ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter);
