@@ -32,9 +32,10 @@ conformance: command
 	@$(with_ort) go run ./conformance
 
 # See docs/benchmarks.md.
-VIA ?= dropin run c python node
-bench: command lib fakes
-	$(with_ort) for via in $(VIA); do go -C bench/peers run . -via $$via -models "$(abspath $(ORTSHIM_MODELS))" $(BENCHFLAGS) || exit 1; done
+peers = go -C bench/peers run . -models "$(abspath $(ORTSHIM_MODELS))"
+bench: command fakes
+	$(with_ort) $(peers)
+	$(with_ort) for via in run c python node; do $(peers) -via $$via -run '^(yunet|minilm|silero)$$' || exit 1; done
 	$(with_ort) go run ./bench/session
 	$(with_ort) LD_LIBRARY_PATH=build/fake go run ./bench/neuron
 

@@ -26,15 +26,13 @@ type lender[T any] struct {
 func (l *lender[T]) borrow() (item T, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch last := len(l.idle) - 1; {
-	case l.closed:
+	if l.closed { // then idle belongs to finish
 		return item, errSessionClosed
-	case last >= 0:
+	}
+	if last := len(l.idle) - 1; last >= 0 {
 		item, l.idle = l.idle[last], l.idle[:last]
-	default:
-		if item, err = l.create(); err != nil {
-			return item, err
-		}
+	} else if item, err = l.create(); err != nil {
+		return item, err
 	}
 	l.busy++
 	return item, nil

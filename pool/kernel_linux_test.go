@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"os"
 	"regexp"
-	"runtime"
 	"strconv"
 	"testing"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/testenv/sandbox"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/provider/host"
@@ -118,18 +118,7 @@ func TestKernelRefusingMoves(t *testing.T) {
 	if !testenv.Subprocess(t) {
 		return
 	}
-	filter := []unix.SockFilter{
-		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the call's number
-		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_MREMAP, Jf: 1},
-		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
-		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
-	}
-	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	runtime.LockOSThread()
-	require.NoError(t, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program)))
-	require.Zero(t, errno)
-
+	require.NoError(t, sandbox.RefuseMremap())
 	p := newPool(t, host.New(), pool.Settings{})
 	grow(t, p)
 	require.Zero(t, p.Stats().PagesMoved)

@@ -10,7 +10,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class LibraryHook(BuildHookInterface):
+class LibraryHook(BuildHookInterface[Any]):
     """Runs cabi/build.sh."""
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:

@@ -19,6 +19,7 @@ import (
 	ort "github.com/yalue/onnxruntime_go"
 
 	"github.com/ortshim/go-ortshim/internal/hub"
+	"github.com/ortshim/go-ortshim/internal/testenv/sandbox"
 	"github.com/ortshim/go-ortshim/internal/trial"
 	"github.com/ortshim/go-ortshim/ortshim"
 )
@@ -28,7 +29,7 @@ var (
 	via      = flag.String("via", "dropin", "the `interface` to time")
 	models   = flag.String("models", "", "a `folder` with yunet_n_dynamic.onnx, ultraface_rfb320.onnx and silero_vad.onnx")
 	testdata = flag.String("testdata", "../../testdata", "the repository's testdata `folder`")
-	rounds   = flag.Int("rounds", 5, "timed passes of each peer")
+	rounds   = flag.Int("rounds", 3, "timed passes of each peer")
 	seed     = flag.Uint64("seed", 1, "chooses the shapes")
 	idle     = flag.Duration("idle", 10*time.Second, "the wait before idle memory is read")
 	workAs   = flag.String("worker", "", "be a worker for this `interface`")
@@ -38,6 +39,8 @@ var (
 var loaders = map[string]loader{"dropin": loadDropIn, "run": loadRun}
 
 func main() {
+	flag.BoolFunc("no-hugepages", "run without transparent huge pages", func(string) error { return sandbox.RefuseHugePages() })
+	flag.BoolFunc("no-mremap", "run with mremap refused", func(string) error { return sandbox.RefuseMremap() })
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var err error

@@ -52,7 +52,7 @@ func (o outcome) print(w io.Writer) {
 // summarize prints ortshim's ratios as a Markdown table. It fails if a run did
 // not use the pool, or gave other outputs than stock.
 func summarize(w io.Writer, all []outcome) error {
-	fmt.Fprint(w, "\n| Workload | Time / default | / fastest peer | / fastest without arena | Peak / default | / leanest peer | Idle / default | Committed / live |\n|---|--:|--:|--:|--:|--:|--:|--:|\n")
+	fmt.Fprint(w, "\n| Workload | Time / default | / fastest peer | / fastest without arena | Peak / default | / leanest peer | Idle / default | MiB committed / live |\n|---|--:|--:|--:|--:|--:|--:|--:|\n")
 	var logPeaks []float64
 	for _, o := range all {
 		if o.ours.Pool == nil || o.ours.Pool.Allocs == 0 {
@@ -66,12 +66,12 @@ func summarize(w io.Writer, all []outcome) error {
 			return !slices.ContainsFunc(peers, func(p peer) bool { return p.name == r.Name && p.memory == "none" })
 		})
 		leanest := slices.MinFunc(o.peers, func(a, b trial.Result) int { return cmp.Compare(a.Peak, b.Peak) })
-		peak := o.mib(o.ours.Peak)
-		fmt.Fprintf(w, "| %s | %.2f | %s | %s | %.2f | %.2f | %.2f | %.2f |\n", o.name, stock.Ratio.Median,
-			againstFastest(o.peers), againstFastest(noArena), peak/o.mib(stock.Peak), peak/o.mib(leanest.Peak),
-			o.mib(o.ours.Idle)/o.mib(stock.Idle), float64(o.ours.Pool.PeakCommitted)/float64(o.ours.Pool.Peak))
+		fmt.Fprintf(w, "| %s | %.2f | %s | %s | %s | %s | %s | %d / %.0f |\n", o.name, stock.Ratio.Median,
+			againstFastest(o.peers), againstFastest(noArena),
+			o.against(o.ours.Peak, stock.Peak), o.against(o.ours.Peak, leanest.Peak), o.against(o.ours.Idle, stock.Idle),
+			o.ours.Pool.PeakCommitted>>20, float64(o.ours.Pool.Peak)/(1<<20))
 		if len(o.Cases) > 1 {
-			logPeaks = append(logPeaks, math.Log(peak/o.mib(stock.Peak)))
+			logPeaks = append(logPeaks, math.Log(o.mib(o.ours.Peak)/o.mib(stock.Peak)))
 		}
 	}
 	if len(logPeaks) > 0 {
@@ -90,4 +90,13 @@ func againstFastest(results []trial.Result) string {
 	}
 	fastest := slices.MaxFunc(results, func(a, b trial.Result) int { return cmp.Compare(a.Ratio.Median, b.Ratio.Median) })
 	return fmt.Sprintf("%.2f", fastest.Ratio.Median)
+}
+
+// against compares resident sizes as a ratio of working memory or, for a tiny
+// model, where that would be a ratio of noise, as a difference.
+func (o outcome) against(ours, theirs uint64) string {
+	if o.mib(o.peers[0].Peak) < 32 {
+		return fmt.Sprintf("%+.1f MiB", (float64(ours)-float64(theirs))/(1<<20))
+	}
+	return fmt.Sprintf("%.2f", o.mib(ours)/o.mib(theirs))
 }
