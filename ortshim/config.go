@@ -93,7 +93,11 @@ func (c Config) settingsFor(p *pool.Pool) pool.Settings {
 		settings.Poison, settings.Headroom, limit = c.Debug, true, c.Limit
 		if groups := cgroup.Find("/"); limit == 0 && len(groups) > 0 {
 			slog.Debug("ortshim: the limit follows a cgroup", "cgroup", groups[0].Dir)
-			settings.Follow = func() uint64 { return cgroup.Share(groups, p.Stats().Committed) }
+			share := cgroup.NewShare(groups)
+			settings.Follow = func() uint64 {
+				stats := p.Stats()
+				return share.Bytes(stats.Committed, stats.InUse-stats.Weights)
+			}
 		}
 	}
 	if limit != NoLimit {

@@ -44,6 +44,7 @@ func (rt *Runtime) NewGuard(options ...Option) (*Guard, error) {
 // Load calls create, which creates the session, once about size bytes are free,
 // and charges the session's weights to the guard. See [Guard.Do].
 func (g *Guard) Load(ctx context.Context, size int64, create func() error) error {
+	defer g.ledger.rt.host.RefreshLimit()
 	return g.do(ctx, "load", demand{bytes: size, load: true}, create)
 }
 

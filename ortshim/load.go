@@ -69,12 +69,7 @@ func (rt *Runtime) load(model ortapi.Model, size int64, settings loadSettings) (
 
 // load creates a session from a model of the given size, under admission.
 func (l *ledger) load(size int64, create func() (*ortapi.Session, error)) (native *ortapi.Session, err error) {
-	// ORT reads the model into the C heap, where only the kernel could stop it.
 	host := l.rt.host
-	if settings := host.Settings(); settings.Follow != nil && uint64(size)+host.Stats().InUse > settings.Limit {
-		return nil, fmt.Errorf("%w: a model of %s is %w of %s that the cgroup leaves",
-			ErrOutOfMemory, bytesize.Format(uint64(size)), ErrOverLimit, bytesize.Format(settings.Limit))
-	}
 	p, err := l.newPass()
 	if err != nil {
 		return nil, err
@@ -83,6 +78,11 @@ func (l *ledger) load(size int64, create func() (*ortapi.Session, error)) (nativ
 	defer host.RefreshLimit()
 	defer host.Trim() // for the C heap, where parsing leaves about the model's size
 	err = p.do(context.Background(), demand{bytes: size, load: true}, func() error {
+		// ORT reads the model into the C heap, where only the kernel could stop it.
+		if settings := host.Settings(); settings.Follow != nil && uint64(size)+host.Stats().InUse > settings.Limit {
+			return fmt.Errorf("%w: a model of %s is %w of %s that the cgroup leaves",
+				ErrOutOfMemory, bytesize.Format(uint64(size)), ErrOverLimit, bytesize.Format(settings.Limit))
+		}
 		return p.scope.Do(func() (err error) {
 			native, err = create()
 			return err

@@ -81,20 +81,20 @@ func (p *pass) do(ctx context.Context, d demand, work func() error) error {
 	return err
 }
 
-// try makes one attempt, and reports whether other work ran beside it.
+// try makes one attempt, and reports whether other work ran beside it or just
+// before it, in which case that work's outputs may still have been open.
 func (p *pass) try(ctx context.Context, d demand, alone bool, work func() error) (crowded bool, err error) {
 	learn := false
-	defer func() { crowded = p.leave(d, learn) }() // even if work panics
-	if err := p.join(ctx, d, alone); err != nil {
-		return false, err
+	defer func() { crowded = p.leave(d, learn) || crowded }() // even if work panics
+	waited, err := p.join(ctx, d, alone)
+	if err == nil {
+		err = ortapi.Classify(work())
 	}
-	err = ortapi.Classify(work())
 	learn = err == nil && !d.load
-	return false, err
+	return waited, err
 }
 
-func (p *pass) join(ctx context.Context, d demand, alone bool) error {
-	waited := false
+func (p *pass) join(ctx context.Context, d demand, alone bool) (waited bool, err error) {
 	for i := range p.stops {
 		s := &p.stops[i]
 		if s.budget != nil && !s.budget.limited.Load() {
@@ -123,10 +123,10 @@ func (p *pass) join(ctx context.Context, d demand, alone bool) error {
 			s.budget.waits.Add(1)
 		}
 		if err := s.queue.Wait(ctx, &s.ticket); err != nil {
-			return fmt.Errorf("wait for memory: %w", err)
+			return waited, fmt.Errorf("wait for memory: %w", err)
 		}
 	}
-	return nil
+	return waited, nil
 }
 
 func (p *pass) leave(d demand, learn bool) (crowded bool) {

@@ -70,7 +70,7 @@ func (s *Session) run(ctx context.Context, in Inputs, out Outputs, settings *run
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("ortshim: run %q: %w", s.name, err)
+		return fmt.Errorf("ortshim: run %q: %w", s.name, ortapi.Classify(err))
 	}
 	return nil
 }

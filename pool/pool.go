@@ -71,7 +71,7 @@ func New(p provider.Provider) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	if pool.gate, err = door.New(h, trampoline, config.Deferring); err != nil {
+	if pool.gate, err = door.New(h, trampoline, config.Deferring, func() { pool.RefreshLimit() }); err != nil {
 		return nil, err
 	}
 	cgo.NewHandle(config) // the heap outlives the Pool, unseen by the collector

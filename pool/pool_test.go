@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -114,6 +115,27 @@ func TestBadRequestsLeaveThePoolWorking(t *testing.T) {
 	stats := p.Stats()
 	require.Equal(t, [3]uint64{192, 3, 2}, [3]uint64{stats.InUse, stats.BadFrees, stats.Failures})
 	require.NoError(t, alloc(60*mib))
+}
+
+func TestAFollowedLimitIsFreshWhenItMatters(t *testing.T) {
+	var limit, asked atomic.Uint64
+	limit.Store(200 * mib)
+	p := newPool(t, host.New(), pool.Settings{Follow: func() uint64 { asked.Add(1); return limit.Load() }, IdleWindow: time.Hour})
+	_, err := p.Reserve(mib)
+	require.NoError(t, err)
+
+	limit.Store(50 * mib) // the rest of the load took memory elsewhere
+	_, err = p.Alloc(100 * mib)
+	require.ErrorIs(t, err, pool.ErrOverLimit)
+
+	limit.Store(200 * mib)
+	addr, _ := block(t, p, 100*mib)
+	before := asked.Load()
+	for range 100 {
+		require.NoError(t, p.Free(addr))
+		addr, _ = block(t, p, 100*mib)
+	}
+	require.LessOrEqual(t, asked.Load(), before+1, "steady work does not ask")
 }
 
 type exhausted struct{ provider.Provider }

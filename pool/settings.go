@@ -18,8 +18,9 @@ type Settings struct {
 	// Limit is the most bytes that the pool may hold, or zero for no limit.
 	// It holds whole pages of [provider.PageSize].
 	Limit uint64
-	// Follow, if set, gives a Limit that changes with circumstances. It is asked
-	// by Configure and RefreshLimit, and again before an allocation is refused.
+	// Follow, if set, gives a Limit that changes with circumstances. It is asked,
+	// one call at a time, by Configure and RefreshLimit, when the pool starts to
+	// grow, and before an allocation is refused.
 	Follow func() uint64
 	// Headroom keeps a sixteenth of Limit for requests that cannot be refused.
 	// See [CEntry].
@@ -50,11 +51,11 @@ func (p *Pool) Configure(settings Settings) error {
 	if settings.Poison && !info.HostAccessible() {
 		return fmt.Errorf("poison memory on %s, which the host cannot reach: %w", info, provider.ErrUnsupported)
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if settings.Follow != nil {
 		settings.Limit = settings.Follow()
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.settings = settings
 	p.enforce()
 	return nil
@@ -97,6 +98,7 @@ func (s Settings) forHeap() heap.Settings {
 		Limit:    limit,
 		Headroom: limit - s.Usable(),
 		Window:   uint64(max(cmp.Or(s.IdleWindow, DefaultIdleWindow).Microseconds(), 1)),
+		Recheck:  s.Follow != nil,
 		Poison:   s.Poison,
 	}
 }

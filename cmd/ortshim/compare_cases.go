@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -123,7 +124,7 @@ func shrink(largest map[string][]int, ports []ortshim.Port, random *rand.Rand) m
 			if shape[axis] <= 32 {
 				step = 1
 			}
-			shape[axis] = max(int(float64(shape[axis]/step)*fractions[key]), 1) * step
+			shape[axis] = int(math.Ceil(float64(shape[axis]/step)*fractions[key])) * step
 		}
 		shapes[p.Name] = shape
 	}

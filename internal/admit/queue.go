@@ -80,7 +80,7 @@ func (q *Queue) Wait(ctx context.Context, t *Ticket) error {
 		return nil
 	case <-ctx.Done():
 		q.Leave(t)
-		return context.Cause(ctx)
+		return ctx.Err()
 	}
 }
 

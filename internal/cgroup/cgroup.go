@@ -2,6 +2,8 @@
 package cgroup
 
 import (
+	"errors"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -13,12 +15,12 @@ import (
 // A layout names the files and statistics of one version of cgroups.
 type layout struct {
 	limit, usage string
-	reclaimable  []string // page cache, which the kernel drops before it kills
+	reclaimable  []string // caches, which the kernel drops before it kills
 }
 
 var (
 	v1 = layout{"memory.limit_in_bytes", "memory.usage_in_bytes", []string{"total_active_file", "total_inactive_file"}}
-	v2 = layout{"memory.max", "memory.current", []string{"active_file", "inactive_file"}}
+	v2 = layout{"memory.max", "memory.current", []string{"active_file", "inactive_file", "slab_reclaimable"}}
 )
 
 // A Group is a memory cgroup that holds the process and has a limit.
@@ -27,41 +29,34 @@ type Group struct {
 	layout layout
 }
 
-// Read returns the group's limit, and how much of it is in use and cannot be
-// reclaimed. It reports false if the group has gone or has no limit now.
-func (g Group) Read() (limit, used uint64, ok bool) {
-	limit, ok = g.number(g.layout.limit)
+var errNoLimit = errors.New("the group has no limit")
+
+// read returns the group's limit, and how much of it is in use and cannot be
+// reclaimed.
+func (g Group) read() (limit, used uint64, err error) {
+	var texts [3]string
+	for i, file := range []string{g.layout.limit, g.layout.usage, "memory.stat"} {
+		text, err := os.ReadFile(filepath.Join(g.Dir, file))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // a sandbox may show only the limit
+			return 0, 0, err
+		}
+		texts[i] = string(text)
+	}
 	// For none, version 2 says "max" and version 1 a number near the largest.
-	if !ok || limit > math.MaxInt64/2 {
-		return 0, 0, false
+	if limit = number(texts[0]); limit == 0 || limit > math.MaxInt64/2 {
+		return 0, 0, errNoLimit
 	}
-	used, _ = g.number(g.layout.usage)
-	stat, _ := os.ReadFile(filepath.Join(g.Dir, "memory.stat"))
-	for line := range strings.Lines(string(stat)) {
+	used = number(texts[1])
+	for line := range strings.Lines(texts[2]) {
 		if key, value, _ := strings.Cut(line, " "); slices.Contains(g.layout.reclaimable, key) {
-			cache, _ := strconv.ParseUint(strings.TrimSpace(value), 10, 64)
-			used -= min(used, cache)
+			used -= min(used, number(value))
 		}
 	}
-	return limit, used, true
+	return limit, used, nil
 }
 
-func (g Group) number(file string) (uint64, bool) {
-	text, _ := os.ReadFile(filepath.Join(g.Dir, file))
-	n, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
-	return n, err == nil
-}
-
-// Share returns how many bytes one user of the groups may hold in all, given
-// that it holds own now: the least that any group leaves once its other users
-// are counted, and a tenth of it is kept for them to grow. It is never zero.
-func Share(groups []Group, own uint64) uint64 {
-	share := uint64(math.MaxInt64)
-	for _, g := range groups {
-		if limit, used, ok := g.Read(); ok {
-			taken := used - min(used, own) + limit/10
-			share = min(share, limit-min(limit, taken))
-		}
-	}
-	return max(share, 1)
+// number is zero for anything else.
+func number(text string) uint64 {
+	n, _ := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
+	return n
 }

@@ -40,7 +40,7 @@ func TestShare(t *testing.T) {
 		"v2 parent crowded by a sibling": {"0::/pod/app\n", mountV2, map[string]string{
 			"cg/pod/app/memory.max": "1000\n", "cg/pod/app/memory.current": "100\n",
 			"cg/pod/memory.max": "2000\n", "cg/pod/memory.current": "1600\n",
-		}, 300},
+		}, 375},
 		"v2 without a limit": {"0::/app\n", mountV2, map[string]string{"cg/app/memory.max": "max\n"}, unlimited},
 		"v1 beside an empty v2": {"4:memory:/app\n1:cpu:/\n0::/\n", mountV1 + mountV2, map[string]string{
 			"cg/memory/memory.limit_in_bytes":     "9223372036854771712\n",
@@ -53,23 +53,42 @@ func TestShare(t *testing.T) {
 		"someone else's mount": {"4:memory:/other\n", mountV1Container, map[string]string{
 			"cg/memory/memory.limit_in_bytes": "1000\n",
 		}, unlimited},
-		"full":          {"0::/\n", mountV2, map[string]string{"cg/memory.max": "1000\n", "cg/memory.current": "1000\n"}, 1},
+		"full":          {"0::/\n", mountV2, map[string]string{"cg/memory.max": "1000\n", "cg/memory.current": "1100\n"}, 1},
+		"nearly full":   {"0::/\n", mountV2, map[string]string{"cg/memory.max": "1000\n", "cg/memory.current": "1020\n"}, 60},
 		"nothing shown": {"", "", map[string]string{}, unlimited},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tc.files["proc/7/cgroup"], tc.files["proc/7/mountinfo"] = tc.cgroup, tc.mounts
-			require.Equal(t, tc.want, Share(Find(tree(t, tc.files)), own))
+			require.Equal(t, tc.want, NewShare(Find(tree(t, tc.files))).Bytes(own, 0))
 		})
 	}
+}
+
+func TestShareOverTime(t *testing.T) {
+	dir := tree(t, map[string]string{v2.limit: "1000\n", v2.usage: "400\n"})
+	share, usage := NewShare([]Group{{dir, v2}}), filepath.Join(dir, v2.usage)
+	use := func(text string) { require.NoError(t, os.WriteFile(usage, []byte(text), 0o644)) }
+	require.EqualValues(t, 500, share.Bytes(0, 0))
+	require.EqualValues(t, 500, share.Bytes(450, 450), "unwritten memory does not hide the others")
+	use("850")
+	require.EqualValues(t, 500, share.Bytes(450, 450))
+	use("950")
+	require.EqualValues(t, 400, share.Bytes(450, 450), "the others grew")
+	use("550")
+	require.EqualValues(t, 800, share.Bytes(450, 0), "and shrank")
+
+	require.NoError(t, os.Remove(usage))
+	require.NoError(t, os.Mkdir(usage, 0o755))
+	require.EqualValues(t, 800, share.Bytes(450, 0), "a failed read changes nothing")
 }
 
 func FuzzRead(f *testing.F) {
 	f.Add("1000\n", "900\n", "active_file 200\ninactive_file 18446744073709551615\n")
 	f.Fuzz(func(t *testing.T, limit, usage, stat string) {
 		group := Group{tree(t, map[string]string{v2.limit: limit, v2.usage: usage, "memory.stat": stat}), v2}
-		share := Share([]Group{group}, 0)
+		share := NewShare([]Group{group}).Bytes(0, 0)
 		require.Positive(t, share)
-		if limit, _, ok := group.Read(); ok {
+		if limit, _, err := group.read(); err == nil {
 			require.LessOrEqual(t, share, max(limit, 1))
 		}
 	})

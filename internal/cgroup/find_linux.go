@@ -32,7 +32,7 @@ func Find(root string) []Group {
 			}
 			for ; ; path = filepath.Dir(path) {
 				group := Group{filepath.Join(root, mount.MountPoint, path), layout}
-				if _, _, limited := group.Read(); limited {
+				if _, _, err := group.read(); err == nil {
 					groups = append(groups, group)
 				}
 				if path == "." {

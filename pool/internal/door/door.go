@@ -17,6 +17,7 @@ import "C"
 
 import (
 	"fmt"
+	"runtime/cgo"
 	"unsafe"
 
 	"github.com/ortshim/go-ortshim/internal/vm"
@@ -27,6 +28,7 @@ import (
 // An index other than zero fails to compile.
 var _ = [1]struct{}{}[(C.ORTSHIM_OP_TICK^uintptr(heap.OpTick))|
 	(C.ORTSHIM_DEFERRED^uintptr(heap.Deferred))|
+	(C.ORTSHIM_RECHECK^uintptr(heap.Recheck))|
 	(C.ORTSHIM_OUTCOME^uintptr(heap.Outcome))|
 	(C.ORTSHIM_START_TICKS^uintptr(heap.StartTicks))|
 	(C.ORTSHIM_TRIM_MALLOC^uintptr(heap.TrimMalloc))]
@@ -40,9 +42,10 @@ type Gate struct {
 
 // New returns a gate that enters h through the trampoline at the given
 // address, or through the ordinary door if that is zero. Deferring is
-// h's Config.Deferring.
-func New(h *heap.Heap, trampoline uintptr, deferring bool) (Gate, error) {
-	c := C.ortshim_gate_new(C.uintptr_t(uintptr(unsafe.Pointer(h))), C.uintptr_t(trampoline), C.bool(deferring))
+// h's Config.Deferring. Recheck is called, without the lock, for [heap.Recheck].
+func New(h *heap.Heap, trampoline uintptr, deferring bool, recheck func()) (Gate, error) {
+	c := C.ortshim_gate_new(C.uintptr_t(uintptr(unsafe.Pointer(h))), C.uintptr_t(trampoline), C.bool(deferring),
+		C.uintptr_t(cgo.NewHandle(recheck)))
 	if c == nil {
 		return Gate{}, fmt.Errorf("allocate the pool's lock: %w", provider.ErrOutOfMemory)
 	}
@@ -82,6 +85,9 @@ func (g Gate) Locked(f func(*heap.Heap)) {
 
 // C returns the C function behind [Gate.Call], and its first argument.
 func (g Gate) C() (call, gate unsafe.Pointer) { return C.ortshim_gate_call, unsafe.Pointer(g.c) }
+
+//export ortshim_door_recheck
+func ortshim_door_recheck(handle C.uintptr_t) { cgo.Handle(handle).Value().(func())() }
 
 //export ortshim_door_knock
 func ortshim_door_knock() {}

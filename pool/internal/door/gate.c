@@ -19,6 +19,7 @@ struct ortshim_gate {
   bool uses_runtime;
   door enter;
   uintptr_t heap;
+  uintptr_t recheck;  // zero in a forked child
   ortshim_gate *next;
 };
 
@@ -111,7 +112,12 @@ static void start_ticker(ortshim_gate *gate) {
 
 ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter) {
   lock(gate);
-  ortshim_reply reply = enter(gate, op, arg, meter);
+  ortshim_reply reply;
+  while ((reply = enter(gate, op, arg, meter)).status == ORTSHIM_RECHECK) {
+    unlock(gate);
+    if (gate->recheck) ortshim_door_recheck(gate->recheck);
+    lock(gate);
+  }
   bool start = !gate->ticking && (reply.status & ORTSHIM_START_TICKS);
   if (start) gate->ticking = true;
   unlock(gate);
@@ -138,7 +144,10 @@ static void after_fork(void) {
 }
 
 static void after_fork_in_child(void) {
-  for (ortshim_gate *gate = gates; gate; gate = gate->next) gate->ticking = false;
+  for (ortshim_gate *gate = gates; gate; gate = gate->next) {
+    gate->ticking = false;
+    gate->recheck = 0;
+  }
   after_fork();
 }
 
@@ -147,10 +156,11 @@ __attribute__((constructor)) static void watch_forks(void) {
 }
 #endif
 
-ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline, bool deferring) {
+ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline, bool deferring, uintptr_t recheck) {
   ortshim_gate *gate = calloc(1, sizeof *gate);
   if (!gate) return NULL;
   gate->heap = heap;
+  gate->recheck = recheck;
   gate->uses_runtime = deferring || !trampoline;
   gate->enter = trampoline ? (door)trampoline : ordinary_door;
   pthread_mutex_lock(&gates_mutex);

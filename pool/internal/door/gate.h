@@ -10,6 +10,7 @@
 enum {
   ORTSHIM_OP_TICK = 5,
   ORTSHIM_DEFERRED = 9,
+  ORTSHIM_RECHECK = 10,
   ORTSHIM_OUTCOME = 0xFF,
   ORTSHIM_START_TICKS = 0x100,
   ORTSHIM_TRIM_MALLOC = 0x200,
@@ -23,8 +24,8 @@ typedef struct ortshim_gate ortshim_gate;
 
 // Returns a gate that lives as long as the process, or NULL. It enters through
 // trampoline, or through the Go runtime if that is zero. Deferring says that the
-// heap may send a request on to the runtime all the same.
-ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline, bool deferring);
+// heap may send a request on to the runtime all the same. Recheck is a cgo.Handle.
+ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline, bool deferring, uintptr_t recheck);
 
 // Sends one request. The reply's status has no chores left in it.
 ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter);

@@ -41,6 +41,8 @@ func (h *Heap) alloc(op Op, size uintptr, meter *Meter) (addr uintptr, status St
 	}
 
 	switch {
+	case h.settings.Recheck && h.recheck(op, padded):
+		return 0, Recheck
 	case h.closed:
 		status = Closed
 	case size > MaxSize:

@@ -34,6 +34,7 @@ const (
 	Foreign            // the address is not in the heap
 	Overrun            // the block is freed, but its padding had been written
 	Deferred           // nothing was done; send the request to EnterWithRuntime
+	Recheck            // nothing was done: update Settings.Limit if you can, and ask again
 
 	// Outcome masks the chores off a Status.
 	Outcome Status = 0xFF

@@ -46,6 +46,7 @@ type Settings struct {
 	Limit    uint64 // the most bytes to commit
 	Headroom uint64 // the part of Limit that only OpInsist may make busy
 	Window   uint64 // microseconds for which a page must be idle to go back
+	Recheck  bool   // Limit can go stale: see recheck
 	Poison   bool   // overwrite blocks as they are handed out and freed, and check their padding
 }
 
