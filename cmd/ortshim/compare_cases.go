@@ -108,7 +108,7 @@ func enlarge(shape, free []int) []int {
 }
 
 // shrink returns shapes whose free axes are a quarter to all of the largest's.
-// Axes of one name shrink alike, and multiples of 32 stay so, as strides need.
+// Axes of one name shrink alike, and images keep the sides that strides need.
 func shrink(largest map[string][]int, ports []ortshim.Port, random *rand.Rand) map[string][]int {
 	shapes, fractions := map[string][]int{}, map[string]float64{}
 	for _, p := range ports {
@@ -121,7 +121,7 @@ func shrink(largest map[string][]int, ports []ortshim.Port, random *rand.Rand) m
 			key := cmp.Or(p.Symbols[axis], fmt.Sprint(axis))
 			fractions[key] = cmp.Or(fractions[key], 0.25+0.75*random.Float64())
 			step := min(shape[axis]&-shape[axis], 32)
-			if shape[axis] <= 32 {
+			if len(shape) < 4 || shape[axis] <= 32 {
 				step = 1
 			}
 			shape[axis] = int(math.Ceil(float64(shape[axis]/step)*fractions[key])) * step
