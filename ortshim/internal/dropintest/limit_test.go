@@ -286,6 +286,9 @@ func TestBadLimitsNameTheSetting(t *testing.T) {
 
 // TestSoak lasts two seconds, or ten minutes if $ORTSHIM_LONG is set.
 func TestSoak(t *testing.T) {
+	// Otherwise glibc's arenas for each thread slowly fill with ORT's freed graphs,
+	// which malloc_trim cannot return from the top of one.
+	t.Setenv("MALLOC_ARENA_MAX", "1")
 	rt := limited(t, 96*mib)
 	if rt == nil {
 		return
