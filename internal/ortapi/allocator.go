@@ -66,7 +66,7 @@ func (l *Library) Share(p *pool.Pool) error {
 
 func (l *Library) newAllocator(p *pool.Pool, info MemoryInfo, index int) *C.OrtAllocator {
 	entry := p.CEntry()
-	a := (*C.ortshim_allocator)(C.calloc(1, C.sizeof_ortshim_allocator))
+	a := &zeroed[C.ortshim_allocator](1)[0]
 	*a = C.ortshim_allocator{
 		vtable:      C.ortshim_allocator_vtable,
 		call:        (*[0]byte)(entry.Call),

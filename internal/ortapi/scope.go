@@ -24,7 +24,7 @@ type Scope struct{ c *C.ortshim_scope }
 
 // NewScope returns a scope with a meter for each of some pools.
 func NewScope(meters map[*pool.Pool]pool.Meter) (Scope, error) {
-	s := Scope{(*C.ortshim_scope)(C.calloc(1, C.sizeof_ortshim_scope))}
+	s := Scope{&zeroed[C.ortshim_scope](1)[0]}
 	for p, meter := range meters {
 		index, err := scopeIndex(p)
 		if err != nil {
