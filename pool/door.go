@@ -2,8 +2,12 @@ package pool
 
 import (
 	"fmt"
+	"go/version"
+	"log/slog"
 	"os"
+	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
 )
@@ -33,9 +37,23 @@ func chooseDoor() (Door, error) {
 		if heap.Trampoline() != 0 {
 			return Direct, nil
 		}
+		warnOfRelease()
 		return Ordinary, nil
 	case Ordinary:
 		return Ordinary, nil
 	}
 	return "", fmt.Errorf("ORTSHIM_DOOR is %q; want %q or %q", setting, Direct, Ordinary)
 }
+
+// newestRelease is the last Go release in the trampoline's build constraint.
+const newestRelease = "go1.27"
+
+func tooNew(release string) bool { return version.Compare(version.Lang(release), newestRelease) > 0 }
+
+var warnOfRelease = sync.OnceFunc(func() {
+	if runtime.GOOS == "linux" && tooNew(runtime.Version()) {
+		slog.Warn("ortshim: the direct door has not been verified on this Go release, so runs will be slow beside busy goroutines; "+
+			"upgrade ortshim or build with an older Go, or set ORTSHIM_DOOR=ordinary to accept this",
+			"built with", runtime.Version(), "verified up to", newestRelease)
+	}
+})

@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -40,8 +42,8 @@ func TestCoreIsFreestanding(t *testing.T) {
 			require.Contains(t, reached, module+"internal/vm.Move")
 
 			_, faults = program.audit(arch, "main.unfit", "runtime.LockOSThread")
-			for _, want := range []string{"newobject", "panicBounds", "gcWriteBarrier", "uses the goroutine"} {
-				require.Contains(t, strings.Join(faults, "\n"), want, "the audit must be able to fail")
+			for _, want := range []string{"newobject|mallocgc", "panicBounds", "gcWriteBarrier", "uses the goroutine", "calls indirectly"} {
+				require.Regexp(t, want, strings.Join(faults, "\n"), "the audit must be able to fail")
 			}
 		})
 		// Debuggers build this way. It may differ only in bounds checks, which
@@ -56,7 +58,23 @@ func TestCoreIsFreestanding(t *testing.T) {
 }
 
 // A program maps each function to its instructions.
-type program map[string][]string
+type program map[string][]instruction
+
+type instruction struct {
+	place string // the file's base name, a colon and the line
+	text  string
+}
+
+// source returns the line of this package that an instruction came from, or "".
+func (i instruction) source() string {
+	file, number, _ := strings.Cut(i.place, ":")
+	text, _ := os.ReadFile(file)
+	lines := strings.Split(string(text), "\n")
+	if n, _ := strconv.Atoi(number); n >= 1 && n <= len(lines) {
+		return lines[n-1]
+	}
+	return ""
+}
 
 func disassemble(t *testing.T, arch string, flags ...string) program {
 	binary := filepath.Join(t.TempDir(), "core")
@@ -72,13 +90,30 @@ func disassemble(t *testing.T, arch string, flags ...string) program {
 		if header, ok := strings.CutPrefix(line, "TEXT "); ok {
 			function, _, _ = strings.Cut(header, "(SB)")
 		} else if fields := strings.Fields(line); len(fields) > 3 { // place, address, bytes, instruction
-			p[function] = append(p[function], strings.Join(fields[3:], " "))
+			p[function] = append(p[function], instruction{fields[0], strings.Join(fields[3:], " ")})
 		}
 	}
 	return p
 }
 
-var branch = regexp.MustCompile(`^(?:CALL|JMP) (.+)\(SB\)$`)
+var (
+	branch   = regexp.MustCompile(`^(?:CALL|JMP) (.+)\(SB\)$`)
+	indirect = regexp.MustCompile(`^(?:CALL|JMP) \S*\b(?:R\d+|[A-D]X|[SD]I)\b`)
+
+	deviceCall = regexp.MustCompile(`h\.config\.(?:Pager|Fencer)\.(\w+)\(`)
+)
+
+// vetted reports whether an indirect branch is one whose targets are known: a
+// switch's jump table, or a call of the device. A pager's method must be among the
+// roots, and a heap that has a Fencer defers every request that would call it.
+func (i instruction) vetted() bool {
+	source := i.source()
+	if strings.HasPrefix(i.text, "JMP") {
+		return strings.HasPrefix(strings.TrimSpace(source), "switch ")
+	}
+	call := deviceCall.FindStringSubmatch(source)
+	return call != nil && (call[1] == "Fence" || slices.Contains(roots, module+"provider/host.(*Provider)."+call[1]))
+}
 
 // audit follows calls from roots, and reports what needs the Go runtime.
 func (p program) audit(arch string, roots ...string) (reached map[string]bool, faults []string) {
@@ -93,11 +128,14 @@ func (p program) audit(arch string, roots ...string) (reached map[string]bool, f
 		if p[function] == nil {
 			faults = append(faults, "reaches "+function)
 		}
-		for _, instruction := range p[function] {
-			if target := branch.FindStringSubmatch(instruction); target != nil {
+		for _, i := range p[function] {
+			switch target, g := branch.FindStringSubmatch(i.text), goroutine[arch]; {
+			case target != nil:
 				visit(target[1])
-			} else if g := goroutine[arch]; g.use.MatchString(instruction) && !g.stackCheck.MatchString(instruction) {
-				faults = append(faults, function+" uses the goroutine: "+instruction)
+			case indirect.MatchString(i.text) && !i.vetted():
+				faults = append(faults, function+" calls indirectly at "+i.place)
+			case g.use.MatchString(i.text) && !g.stackCheck.MatchString(i.text):
+				faults = append(faults, function+" uses the goroutine: "+i.text)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-//go:build go1.26 && !go1.27 && !race && !asan && !msan
+//go:build go1.26 && !go1.28 && !race && !asan && !msan
 
 #include "textflag.h"
 

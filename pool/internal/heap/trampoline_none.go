@@ -1,4 +1,4 @@
-//go:build !(linux && (amd64 || arm64) && go1.26 && !go1.27 && !race && !asan && !msan)
+//go:build !(linux && (amd64 || arm64) && go1.26 && !go1.28 && !race && !asan && !msan)
 
 package heap
 
