@@ -9,8 +9,8 @@ import (
 	"log/slog"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
-	"github.com/ortshim/go-ortshim/internal/ortapi/neuronep"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/internal/ort/neuronep"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/pool"
@@ -27,12 +27,12 @@ func ortshim_go_factories(out *unsafe.Pointer, capacity C.size_t, count *C.size_
 		if err != nil {
 			return err
 		}
-		providers := []ortapi.ExecutionProvider{{Name: hostProvider, Pools: []*pool.Pool{host}}}
+		providers := []capi.ExecutionProvider{{Name: hostProvider, Pools: []*pool.Pool{host}}}
 		if cores := neuronCores(); len(cores) > 0 {
 			providers = append(providers, neuronep.New(cores...))
 		}
 		var n int
-		n, failure = ortapi.CreateEpFactories(served.lib.Base(), providers, unsafe.Slice(out, capacity))
+		n, failure = capi.CreateEpFactories(served.lib.Base(), providers, unsafe.Slice(out, capacity))
 		*count = C.size_t(n)
 		return nil
 	})

@@ -15,7 +15,7 @@
 // or ORT has been handed is ever freed.
 package main
 
-// #cgo CFLAGS: -I${SRCDIR}/../internal/ortapi
+// #cgo CFLAGS: -I${SRCDIR}/../internal/ort/capi
 // #cgo sanitize CFLAGS: -fsanitize=address,undefined
 // #cgo sanitize LDFLAGS: -fsanitize=address,undefined
 // #include "bridge.h"
@@ -27,7 +27,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/pool"
 )
@@ -37,7 +37,7 @@ func main() {}
 // ortshim_go_ready, like any export, returns only once the runtime is up.
 //
 //export ortshim_go_ready
-func ortshim_go_ready() { ortapi.BeGuest() }
+func ortshim_go_ready() { capi.BeGuest() }
 
 // A statusError says which status an error is.
 type statusError struct {

@@ -9,7 +9,7 @@ import (
 	"errors"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/provider"
@@ -54,7 +54,7 @@ func withPool(device *C.char, body func(*pool.Pool) error) C.ortshim_status {
 //export ortshim_go_allocator
 func ortshim_go_allocator(info unsafe.Pointer, out **C.OrtAllocator) C.ortshim_status {
 	return export(func() error {
-		kind, err := served.lib.Describe(ortapi.MemoryInfo(info))
+		kind, err := served.lib.Describe(capi.MemoryInfo(info))
 		if err != nil {
 			return badArgument(err)
 		}

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/pool"
 )
@@ -19,7 +19,7 @@ import (
 // that reads them can be called.
 var served struct {
 	rt  *ortshim.Runtime
-	lib *ortapi.Library
+	lib *capi.Library
 
 	sync.Mutex
 	config ortshim.Config
@@ -39,7 +39,7 @@ func serve(base unsafe.Pointer, options string) error {
 	if err != nil {
 		return badArgument(err)
 	}
-	lib, err := ortapi.Adopt(base)
+	lib, err := capi.Adopt(base)
 	if err != nil {
 		return statusError{C.ORTSHIM_ERROR_VERSION, err}
 	}
@@ -71,7 +71,7 @@ func ortshim_go_find() (base unsafe.Pointer) {
 		if _, err := ortshim.Install(ortshim.Config{}); err != nil {
 			return err
 		}
-		libs, err := ortapi.Loaded()
+		libs, err := capi.Loaded()
 		if err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func ortshim_go_find() (base unsafe.Pointer) {
 		return serve(base, "")
 	})
 	if status != C.ORTSHIM_OK {
-		return ortapi.AnyBase()
+		return capi.AnyBase()
 	}
 	return base
 }
@@ -116,7 +116,7 @@ func flatten(entries map[string]string) **C.char {
 	return list
 }
 
-func publish(lib *ortapi.Library) error {
+func publish(lib *capi.Library) error {
 	host, err := pool.Host()
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 	"github.com/ortshim/go-ortshim/metrics"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/tensor"

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ortshim/go-ortshim/internal/admit"
+	admit "github.com/ortshim/go-ortshim/internal/budget"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/provider"
 )

@@ -3,7 +3,7 @@ package ortshim
 import (
 	"context"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 )
 
 // A canceller terminates a call when a context ends. It stays registered with
@@ -11,7 +11,7 @@ import (
 //
 // Invariant: only the end of the context last watched can terminate the call.
 type canceller struct {
-	call *ortapi.Call
+	call *capi.Call
 
 	done       <-chan struct{} // of the context watched
 	unregister func() bool     // nil if that can never end

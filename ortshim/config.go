@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/ortshim/go-ortshim/internal/bytesize"
-	"github.com/ortshim/go-ortshim/internal/cgroup"
+	"github.com/ortshim/go-ortshim/internal/sys/cgroup"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
 )
@@ -95,10 +95,10 @@ func (c Config) settingsFor(p *pool.Pool) pool.Settings {
 		settings.Poison, settings.Headroom, limit = c.Debug, true, c.Limit
 		if groups := cgroup.Find("/"); limit == 0 && len(groups) > 0 {
 			slog.Debug("ortshim: the limit follows a cgroup", "cgroup", groups[0].Dir)
-			share := cgroup.NewShare(groups)
+			allowance := cgroup.NewAllowance(groups)
 			settings.Follow = func() uint64 {
 				stats := p.Stats()
-				return share.Bytes(stats.Committed, stats.InUse-stats.Weights)
+				return allowance.Bytes(stats.Committed, stats.InUse-stats.Weights)
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/provider/cuda"
@@ -30,7 +30,7 @@ type gpu struct {
 	*cuda.GPU
 
 	mu    sync.Mutex
-	usher *ortapi.Plugin // of the Runtime's library; nil until the first session
+	usher *capi.Plugin // of the Runtime's library; nil until the first session
 }
 
 func openCUDA(id int) (tensor.Device, error) {
@@ -62,7 +62,7 @@ func attachCUDA(rt *Runtime, options unsafe.Pointer, device tensor.Device) error
 	if err != nil {
 		return err
 	}
-	if err := ortapi.AppendCUDA(rt.lib, options, device.Memory, settings); err != nil {
+	if err := capi.AppendCUDA(rt.lib, options, device.Memory, settings); err != nil {
 		return err
 	}
 	err = errors.Join(rt.lib.ReserveWeights(options), rt.lib.ShareOnStream(device.Memory, g.Stream()), rt.lib.Share(device.Pinned))
@@ -79,7 +79,7 @@ const hasUsher = runtime.GOOS == "linux"
 // stream. It does not select the GPU on a run's thread, which for a goroutine may
 // be any. And it has one cuDNN handle for all of a session's runs, though two
 // threads may not use one at once.
-func (g *gpu) appendUsher(lib *ortapi.Library, options unsafe.Pointer, memory *pool.Pool) (err error) {
+func (g *gpu) appendUsher(lib *capi.Library, options unsafe.Pointer, memory *pool.Pool) (err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.usher == nil {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/tensor"
 )
@@ -46,7 +46,7 @@ func (r *runner) feed(in Inputs) error {
 // A wrapper is the value that last stood for a port's tensor. It owns no memory,
 // and serves again for any tensor with the same bytes and shape.
 type wrapper struct {
-	value ortapi.Value
+	value capi.Value
 	at    span
 	typ   dtype.Type
 	shape []int
@@ -65,7 +65,7 @@ func (w *wrapper) serves(t *tensor.Tensor, at span) bool {
 }
 
 // valueOf returns ORT's form of t for a port, valid until the attempt ends.
-func (r *runner) valueOf(t *tensor.Tensor, p *Port, w *wrapper) (ortapi.Value, error) {
+func (r *runner) valueOf(t *tensor.Tensor, p *Port, w *wrapper) (capi.Value, error) {
 	at, err := r.hold(t)
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func (r *runner) valueOf(t *tensor.Tensor, p *Port, w *wrapper) (ortapi.Value, e
 }
 
 // wrap returns a new value over the bytes of t.
-func (r *runner) wrap(t *tensor.Tensor, at span) (ortapi.Value, error) {
+func (r *runner) wrap(t *tensor.Tensor, at span) (capi.Value, error) {
 	if !r.s.reaches(at.memory) {
 		return nil, fmt.Errorf("%w: want %s, got %s; move it with To", ErrDevice, r.s.device, at.memory)
 	}
@@ -106,7 +106,7 @@ func (s *Session) reaches(memory memoryinfo.Info) bool {
 
 // temporary returns a value for a held tensor of any kind, which lasts for this
 // attempt. The port says what an empty sequence is of.
-func (r *runner) temporary(t *tensor.Tensor, at span, p *Port) (v ortapi.Value, err error) {
+func (r *runner) temporary(t *tensor.Tensor, at span, p *Port) (v capi.Value, err error) {
 	switch t.Type() {
 	case dtype.String:
 		v, err = r.lib.NewStrings(t)
@@ -119,7 +119,7 @@ func (r *runner) temporary(t *tensor.Tensor, at span, p *Port) (v ortapi.Value, 
 	return v, err
 }
 
-func (r *runner) compose(t *tensor.Tensor, p *Port) (ortapi.Value, error) {
+func (r *runner) compose(t *tensor.Tensor, p *Port) (capi.Value, error) {
 	items, err := tensor.Items(t)
 	switch {
 	case err != nil:
@@ -131,7 +131,7 @@ func (r *runner) compose(t *tensor.Tensor, p *Port) (ortapi.Value, error) {
 	case t.Type() == dtype.Map && (items[0].Type() != p.Key || items[1].Type() != p.Value):
 		return nil, fmt.Errorf("%w: want %s, got a map from %s to %s", tensor.ErrType, *p, items[0].Type(), items[1].Type())
 	}
-	values := make([]ortapi.Value, len(items))
+	values := make([]capi.Value, len(items))
 	for i, item := range items {
 		at, err := r.hold(item)
 		if err == nil {

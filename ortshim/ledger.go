@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ortshim/go-ortshim/internal/admit"
+	admit "github.com/ortshim/go-ortshim/internal/budget"
 	"github.com/ortshim/go-ortshim/internal/track"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/tensor"

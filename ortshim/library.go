@@ -8,31 +8,31 @@ import (
 
 	ort "github.com/yalue/onnxruntime_go"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
-	"github.com/ortshim/go-ortshim/internal/ortlib"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/internal/sys/ortlib"
 )
 
 // findLibrary starts or joins ORT as [Config.Library] describes, and points
 // yalue at it.
-func findLibrary(path string) (*ortapi.Library, error) {
-	ortapi.DefaultTelemetryOff()
-	loaded, err := ortapi.Loaded()
+func findLibrary(path string) (*capi.Library, error) {
+	capi.DefaultTelemetryOff()
+	loaded, err := capi.Loaded()
 	if err != nil {
 		return nil, err
 	}
-	var lib *ortapi.Library
+	var lib *capi.Library
 	switch {
 	case len(loaded) > 0 && path == "":
 		lib = loaded[0]
 	case len(loaded) > 0:
-		i := slices.IndexFunc(loaded, func(l *ortapi.Library) bool { return sameFile(l.Path, path) })
+		i := slices.IndexFunc(loaded, func(l *capi.Library) bool { return sameFile(l.Path, path) })
 		if i < 0 {
 			return nil, fmt.Errorf("cannot use %q: the process already runs ONNX Runtime %s from %q; name that one, or leave Config.Library empty",
 				path, loaded[0].Version, loaded[0].Path)
 		}
 		lib = loaded[i]
 	case path != "":
-		lib, err = ortapi.Open(path)
+		lib, err = capi.Open(path)
 	default:
 		lib, err = defaultLibrary()
 	}
@@ -42,7 +42,7 @@ func findLibrary(path string) (*ortapi.Library, error) {
 	return lib, err
 }
 
-func defaultLibrary() (*ortapi.Library, error) {
+func defaultLibrary() (*capi.Library, error) {
 	// Yalue does not tell its path, except by loading it or in the error.
 	err := ort.InitializeEnvironment()
 	if err == nil {
@@ -50,11 +50,11 @@ func defaultLibrary() (*ortapi.Library, error) {
 		return findLibrary("")
 	}
 	if text := err.Error(); !strings.Contains(text, `"onnxruntime.so"`) && !strings.Contains(text, `"onnxruntime.dll"`) {
-		return nil, fmt.Errorf("load the library given to SetSharedLibraryPath, which must be %s: %w", ortapi.Accepted, err)
+		return nil, fmt.Errorf("load the library given to SetSharedLibraryPath, which must be %s: %w", capi.Accepted, err)
 	}
 
 	if path := strings.TrimSpace(os.Getenv("ORTSHIM_LIBRARY")); path != "" {
-		lib, err := ortapi.Open(path)
+		lib, err := capi.Open(path)
 		if err != nil {
 			return nil, fmt.Errorf("ORTSHIM_LIBRARY: %w", err)
 		}
@@ -64,7 +64,7 @@ func defaultLibrary() (*ortapi.Library, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w, or give its path in ORTSHIM_LIBRARY or Config.Library", err)
 	}
-	return ortapi.Open(path)
+	return capi.Open(path)
 }
 
 func sameFile(a, b string) bool {

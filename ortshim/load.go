@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 )
 
 // Load returns a session for the model in a file. Weights in external files are
@@ -23,7 +23,7 @@ func (rt *Runtime) Load(path string, options ...Option) (*Session, error) {
 	case info.IsDir():
 		err = errors.New("it is a folder; name the .onnx file in it")
 	default:
-		s, err = rt.load(ortapi.Model{Path: path}, info.Size(), loadSettings{name: filepath.Base(path)}.with(options))
+		s, err = rt.load(capi.Model{Path: path}, info.Size(), loadSettings{name: filepath.Base(path)}.with(options))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("ortshim: load %q: %w", path, err)
@@ -36,14 +36,14 @@ func (rt *Runtime) LoadBytes(model []byte, options ...Option) (*Session, error) 
 	if len(model) == 0 {
 		return nil, errors.New("ortshim: load a model from no bytes")
 	}
-	s, err := rt.load(ortapi.Model{Bytes: model}, int64(len(model)), loadSettings{}.with(options))
+	s, err := rt.load(capi.Model{Bytes: model}, int64(len(model)), loadSettings{}.with(options))
 	if err != nil {
 		return nil, fmt.Errorf("ortshim: load a model of %d bytes: %w", len(model), err)
 	}
 	return s, nil
 }
 
-func (rt *Runtime) load(model ortapi.Model, size int64, settings loadSettings) (*Session, error) {
+func (rt *Runtime) load(model capi.Model, size int64, settings loadSettings) (*Session, error) {
 	config, err := rt.sessionConfig(settings)
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func (rt *Runtime) load(model ortapi.Model, size int64, settings loadSettings) (
 	if err != nil {
 		return nil, err
 	}
-	var native *ortapi.Session
+	var native *capi.Session
 	p, err := l.newPass()
 	if err == nil {
 		err = p.load(context.Background(), size, func() (err error) {
@@ -78,7 +78,7 @@ func (rt *Runtime) load(model ortapi.Model, size int64, settings loadSettings) (
 // system refuses it a thread.
 const maxThreads = 4096
 
-func (rt *Runtime) sessionConfig(settings loadSettings) (config ortapi.SessionConfig, err error) {
+func (rt *Runtime) sessionConfig(settings loadSettings) (config capi.SessionConfig, err error) {
 	if settings.threads < 0 || settings.threads > maxThreads {
 		return config, fmt.Errorf("asked for %d threads; want 0 to %d", settings.threads, maxThreads)
 	}

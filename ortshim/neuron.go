@@ -5,8 +5,8 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
-	"github.com/ortshim/go-ortshim/internal/ortapi/neuronep"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/internal/ort/neuronep"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/provider/neuron"
 	"github.com/ortshim/go-ortshim/tensor"
@@ -49,8 +49,8 @@ func openNeuron(id int) (tensor.Device, error) {
 // eight, and a machine may have over a hundred.
 var neuronPlugins = struct {
 	sync.Mutex
-	byPool map[*pool.Pool]*ortapi.Plugin
-}{byPool: map[*pool.Pool]*ortapi.Plugin{}}
+	byPool map[*pool.Pool]*capi.Plugin
+}{byPool: map[*pool.Pool]*capi.Plugin{}}
 
 func attachNeuron(rt *Runtime, options unsafe.Pointer, device tensor.Device) error {
 	// Reported through ORT, a busy core would be only text.

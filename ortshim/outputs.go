@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/tensor"
 )
@@ -33,7 +33,7 @@ func (r *runner) aim(in Inputs, out Outputs, settings *runSettings) error {
 		}
 		var (
 			t   = target{port: i}
-			v   ortapi.Value
+			v   capi.Value
 			err error
 		)
 		if settings != nil && settings.keepOnDevice && p.Type.Bits() > 0 {
@@ -86,7 +86,7 @@ func (r *runner) prepare(in Inputs, settings *runSettings) error {
 
 // bind returns the value through which ORT writes an output into dst, or nil if
 // it cannot, and collect must copy it there.
-func (r *runner) bind(t *target, dst *tensor.Tensor) (ortapi.Value, error) {
+func (r *runner) bind(t *target, dst *tensor.Tensor) (capi.Value, error) {
 	p := &r.s.outputs[t.port]
 	if p.Type.Bits() == 0 {
 		return nil, fmt.Errorf("%w: %s cannot be written into a tensor; use Run", tensor.ErrType, *p)

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/ortshim/go-ortshim/internal/admit"
+	admit "github.com/ortshim/go-ortshim/internal/budget"
 	"github.com/ortshim/go-ortshim/internal/bytesize"
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/pool"
 )
 
@@ -20,7 +20,7 @@ import (
 // means that it cannot fit by itself.
 type pass struct {
 	ledger *ledger
-	scope  ortapi.Scope
+	scope  capi.Scope
 	meters []pool.Meter // by share
 	stops  []stop       // in the order of joining
 }
@@ -46,7 +46,7 @@ func (l *ledger) newPass() (*pass, error) {
 		p.stops = append(p.stops, stop{queue: &s.budget.queue, share: s, budget: s.budget, ticket: ticket})
 	}
 	var err error
-	if p.scope, err = ortapi.NewScope(byPool); err != nil {
+	if p.scope, err = capi.NewScope(byPool); err != nil {
 		p.close()
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (p *pass) try(ctx context.Context, d demand, alone bool, work func() error)
 	defer func() { crowded = p.leave(d, learn) || crowded }() // even if work panics
 	waited, err := p.join(ctx, d, alone)
 	if err == nil {
-		err = ortapi.Classify(work())
+		err = capi.Classify(work())
 	}
 	learn = err == nil && !d.load
 	return waited, err
@@ -126,7 +126,7 @@ func (p *pass) join(ctx context.Context, d demand, alone bool) (waited bool, err
 		if alone && s.queue.Rejoin(&s.ticket) || !alone && s.queue.Join(&s.ticket) {
 			continue
 		}
-		if ortapi.InScope() {
+		if capi.InScope() {
 			// This is inside other admitted work, which would wait for it for ever.
 			s.queue.Leave(&s.ticket)
 			s.joined = false

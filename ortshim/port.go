@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
@@ -88,7 +88,7 @@ func (p *Port) admits(t *tensor.Tensor) bool {
 func (p *Port) dense() bool { return p.Type.Bits() > 0 && !p.Optional }
 
 // copyPorts returns ports that share nothing with the originals.
-func copyPorts(ports []ortapi.Port) []Port {
+func copyPorts(ports []capi.Port) []Port {
 	copies := make([]Port, len(ports))
 	for i, p := range ports {
 		p.Shape, p.Symbols = slices.Clone(p.Shape), slices.Clone(p.Symbols)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
@@ -20,7 +20,7 @@ type Inputs = tensor.Set
 type Outputs = tensor.Set
 
 // An Error is a failure that ORT itself reported, with its OrtErrorCode.
-type Error = ortapi.Error
+type Error = capi.Error
 
 // Run runs the model. ORT reads the inputs where they are, so they must not be
 // written until it returns; closing them meanwhile is safe. The outputs are the
@@ -70,7 +70,7 @@ func (s *Session) run(ctx context.Context, in Inputs, out Outputs, settings *run
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("ortshim: run %q: %w", s.name, ortapi.Classify(err))
+		return fmt.Errorf("ortshim: run %q: %w", s.name, capi.Classify(err))
 	}
 	return nil
 }

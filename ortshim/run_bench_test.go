@@ -3,7 +3,7 @@ package ortshim_test
 import (
 	"testing"
 
-	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 	"github.com/ortshim/go-ortshim/ortshim"
 )
 

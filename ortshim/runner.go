@@ -4,7 +4,7 @@ import (
 	"context"
 	"runtime"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/tensor"
 )
@@ -15,8 +15,8 @@ import (
 // Invariant: between attempts it holds no tensor's memory.
 type runner struct {
 	s    *Session
-	lib  *ortapi.Library
-	call *ortapi.Call
+	lib  *capi.Library
+	call *capi.Call
 	pass *pass
 	stop canceller
 
@@ -25,7 +25,7 @@ type runner struct {
 	// These last for one attempt.
 	holds   holds
 	pinner  runtime.Pinner
-	temps   []ortapi.Value // made for strings, sequences and maps
+	temps   []capi.Value   // made for strings, sequences and maps
 	targets []target       // the outputs asked for, in the call's order
 	asked   []bool         // by output: [Only] names it
 	lengths map[string]int // by the name of an axis; see measureAxes

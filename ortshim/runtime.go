@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/internal/track"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
@@ -15,7 +15,7 @@ import (
 // A Runtime is ORT with ortshim's allocator in place. A process has one, which
 // lasts as long as it does. It is safe for concurrent use.
 type Runtime struct {
-	lib  *ortapi.Library
+	lib  *capi.Library
 	host *pool.Pool
 
 	opening sync.Mutex // taken before mu, and held while a driver starts
@@ -103,7 +103,7 @@ func (rt *Runtime) budgetOf(p *pool.Pool) *budget {
 // share puts the pool in place in every copy of ORT in the process. There is
 // no telling which of them a binding uses. It needs rt.mu.
 func (rt *Runtime) share() error {
-	libs, err := ortapi.Loaded()
+	libs, err := capi.Loaded()
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"sync/atomic"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/internal/track"
 	"github.com/ortshim/go-ortshim/tensor"
 )
@@ -15,7 +15,7 @@ import (
 type Session struct {
 	rt     *Runtime
 	ledger *ledger
-	native *ortapi.Session
+	native *capi.Session
 	name   string
 	device tensor.Device // where ORT puts outputs
 
@@ -33,7 +33,7 @@ type Session struct {
 	leak      runtime.Cleanup
 }
 
-func newSession(l *ledger, native *ortapi.Session, device tensor.Device) *Session {
+func newSession(l *ledger, native *capi.Session, device tensor.Device) *Session {
 	s := &Session{
 		rt: l.rt, ledger: l, native: native, name: l.name, device: device,
 		inputs: copyPorts(native.Inputs), outputs: copyPorts(native.Outputs),

@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 )
 
 func TestClosingASessionReturnsItsWeightsInTheCHeap(t *testing.T) {

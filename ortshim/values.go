@@ -5,14 +5,14 @@ import (
 	"log/slog"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
 // wrapTensor returns a new value over the bytes of t, which start at addr.
-func wrapTensor(lib *ortapi.Library, t *tensor.Tensor, addr provider.Addr) (ortapi.Value, error) {
+func wrapTensor(lib *capi.Library, t *tensor.Tensor, addr provider.Addr) (capi.Value, error) {
 	switch {
 	case !t.Type().ONNX() || t.Type().Bits() == 0:
 		return nil, fmt.Errorf("%w: ORT cannot share the memory of %s", tensor.ErrType, t)
@@ -43,7 +43,7 @@ func (s *Session) deviceOf(memory memoryinfo.Info) (tensor.Device, error) {
 
 // adopt turns a value that ORT made into a tensor, or nil for an empty optional.
 // It takes the value over, even if it fails. The value may be one of the inputs.
-func (r *runner) adopt(name string, v ortapi.Value, inputs holds) (*tensor.Tensor, error) {
+func (r *runner) adopt(name string, v capi.Value, inputs holds) (*tensor.Tensor, error) {
 	var scratch [tensor.MaxRank]int
 	c, err := r.lib.Inspect(v, scratch[:0])
 	if err == nil && c.Type.Bits() > 0 {
@@ -61,7 +61,7 @@ func (r *runner) adopt(name string, v ortapi.Value, inputs holds) (*tensor.Tenso
 	return nil, fmt.Errorf("%w: ORT gave the unknown %s", tensor.ErrType, c.Type)
 }
 
-func (r *runner) adoptDense(name string, v ortapi.Value, c ortapi.Contents, inputs holds) (t *tensor.Tensor, err error) {
+func (r *runner) adoptDense(name string, v capi.Value, c capi.Contents, inputs holds) (t *tensor.Tensor, err error) {
 	lib, kept := r.lib, false
 	defer func() {
 		if !kept {
@@ -91,7 +91,7 @@ func (r *runner) adoptDense(name string, v ortapi.Value, c ortapi.Contents, inpu
 	return t, err
 }
 
-func (r *runner) adoptItems(name string, v ortapi.Value, typ dtype.Type) (*tensor.Tensor, error) {
+func (r *runner) adoptItems(name string, v capi.Value, typ dtype.Type) (*tensor.Tensor, error) {
 	count, err := r.lib.Count(v)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	ort "github.com/yalue/onnxruntime_go"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
@@ -72,19 +72,19 @@ func (rt *Runtime) Value(t *tensor.Tensor) (ort.Value, error) {
 // A yalueValue is an ort.Value. D is the result of its DataType method: a cgo
 // type private to yalue, which can be inferred but not named.
 type yalueValue[D ~uint32] struct {
-	lib       *ortapi.Library
+	lib       *capi.Library
 	tensor    *tensor.Tensor // a reference of its own
-	native    *ortapi.Value  // points to the field of internals, which is nil once destroyed
+	native    *capi.Value    // points to the field of internals, which is nil once destroyed
 	internals ort.ValueInternalData
 }
 
-func newYalueValue[D ~uint32](_ func(ort.Value) D, lib *ortapi.Library, t *tensor.Tensor) (_ ort.Value, err error) {
+func newYalueValue[D ~uint32](_ func(ort.Value) D, lib *capi.Library, t *tensor.Tensor) (_ ort.Value, err error) {
 	v := &yalueValue[D]{lib: lib}
 	field, err := solePointer(&v.internals)
 	if err != nil {
 		return nil, err
 	}
-	v.native = (*ortapi.Value)(field)
+	v.native = (*capi.Value)(field)
 	lease, err := t.Lease()
 	if err != nil {
 		return nil, err
@@ -164,7 +164,7 @@ func (rt *Runtime) checkYalue() error {
 	if !ort.IsInitialized() {
 		return ort.NotInitializedError
 	}
-	libs, err := ortapi.Loaded()
+	libs, err := capi.Loaded()
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,7 @@ package pool
 import (
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/ortshim/go-ortshim/internal/testenv"
-	"github.com/ortshim/go-ortshim/internal/testenv/sandbox"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/sandbox"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/provider/host"

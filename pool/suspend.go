@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
 	"github.com/ortshim/go-ortshim/provider"
 )

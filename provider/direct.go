@@ -1,6 +1,6 @@
 package provider
 
-import "github.com/ortshim/go-ortshim/internal/vm"
+import "github.com/ortshim/go-ortshim/internal/sys/vm"
 
 // Direct is the part of a [Provider] that is the same for all memory that only
 // the CPU moves. Such a provider embeds it, and adds Info, Alloc and Free.

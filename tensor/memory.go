@@ -15,7 +15,7 @@ type block struct {
 	place
 	label
 	kind Kind
-	// content stands in for the bytes of a type with no fixed size.
+	// content takes the place of the bytes of a type with no fixed size.
 	content any
 	release func() error // nil if there is nothing to give back, and so to count
 }

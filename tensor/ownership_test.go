@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	_ "github.com/ortshim/go-ortshim/internal/testenv/seeded"
+	_ "github.com/ortshim/go-ortshim/internal/tool/testenv/seeded"
 	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/provider/host"
 	"github.com/ortshim/go-ortshim/provider/providertest"

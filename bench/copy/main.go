@@ -23,7 +23,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ortshim/go-ortshim/internal/trial"
+	"github.com/ortshim/go-ortshim/internal/tool/trial"
 )
 
 // A contender is a column of the table.

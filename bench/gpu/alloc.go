@@ -54,7 +54,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/dl"
+	"github.com/ortshim/go-ortshim/internal/sys/dl"
 	"github.com/ortshim/go-ortshim/provider/cuda"
 	"github.com/ortshim/go-ortshim/tensor"
 )

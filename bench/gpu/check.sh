@@ -4,7 +4,7 @@
 set -u
 usage='usage: check.sh [--fake] [PART...]
   provider  the conformance suite and stream order  needs the driver
-  ort       ORT on the GPU, through the stand-in    needs the driver
+  ort       ORT on the GPU, on the fake provider    needs the driver
   speed     allocation, copies and peak memory      needs the driver and PyTorch
   cuda      ORT on the GPU, through its provider    needs ORTSHIM_LIBRARY to name the GPU build
   models    that provider against stock             needs the same

@@ -10,8 +10,8 @@ import (
 
 	ort "github.com/yalue/onnxruntime_go"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi"
-	"github.com/ortshim/go-ortshim/internal/ortapi/standin"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/internal/tool/fakeprovider"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/provider/cuda"
@@ -22,7 +22,7 @@ import (
 // Microsoft ships it: on its own arena and streams.
 type engine struct {
 	rt          *ortshim.Runtime
-	lib         *ortapi.Library
+	lib         *capi.Library
 	info        memoryinfo.Info
 	device      tensor.Device
 	gauge       *cuda.GPU
@@ -47,7 +47,7 @@ func newEngine() (_ *engine, err error) {
 	if e.device, err = e.rt.Device(e.info); err != nil {
 		return nil, err
 	}
-	if e.lib, err = ortapi.Open(e.rt.Library()); err != nil {
+	if e.lib, err = capi.Open(e.rt.Library()); err != nil {
 		return nil, err
 	}
 	if err = ort.InitializeEnvironment(); err != nil {
@@ -56,7 +56,7 @@ func newEngine() (_ *engine, err error) {
 	if e.base, err = ort.NewSessionOptions(); err != nil {
 		return nil, err
 	}
-	if err = ortapi.AppendCUDA(e.lib, native(e.base), e.device.Memory, settings); err != nil {
+	if err = capi.AppendCUDA(e.lib, native(e.base), e.device.Memory, settings); err != nil {
 		return nil, err
 	}
 	e.ours = []ortshim.Option{ortshim.OnDevice(e.info)}
@@ -80,7 +80,7 @@ func (b *bench) arena(e *engine) error {
 		return err
 	}
 	with := func(options *ort.SessionOptions, use func(allocator unsafe.Pointer) error) error {
-		s, err := e.lib.NewSession(ortapi.Model{Bytes: standin.Repeat()}, ortapi.SessionConfig{Base: native(options)})
+		s, err := e.lib.NewSession(capi.Model{Bytes: fakeprovider.Repeat()}, capi.SessionConfig{Base: native(options)})
 		if err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func (b *bench) resume(e *engine) error {
 	}
 	defer os.RemoveAll(dir)
 	size, path := b.scale(512, 4), filepath.Join(dir, "weights.onnx")
-	if err := os.WriteFile(path, standin.Prefix(make([]byte, size*mib)), 0o644); err != nil {
+	if err := os.WriteFile(path, fakeprovider.Prefix(make([]byte, size*mib)), 0o644); err != nil {
 		return err
 	}
 	var loads, resumes []float64

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi/standin"
+	"github.com/ortshim/go-ortshim/internal/tool/fakeprovider"
 	"github.com/ortshim/go-ortshim/provider/cuda"
 )
 
@@ -27,7 +27,7 @@ func main() {
 	b := new(bench)
 	flag.StringVar(&b.modelDir, "models", "testdata", "`folder` of unet.onnx and encoder.onnx")
 	flag.StringVar(&b.python, "python", "python3", "Python with PyTorch, or empty to leave that peer out")
-	flag.BoolVar(&b.rehearsal, "rehearse", false, "use tiny sizes and the stand-in provider, to check this program on the fake driver")
+	flag.BoolVar(&b.rehearsal, "rehearse", false, "use tiny sizes and the fake provider, to check this program on the fake driver")
 	flag.Parse()
 	if flag.NArg() == 0 {
 		log.Fatal("name some of: alloc copy trace models")
@@ -59,7 +59,7 @@ func (b *bench) run(w io.Writer, names ...string) error {
 	fmt.Fprintln(w, "cuda:0 is", gpus[0])
 	if b.rehearsal {
 		fmt.Fprintln(w, "This is a rehearsal: its figures mean nothing.")
-		defer standin.Install()()
+		defer fakeprovider.Install()()
 	}
 	b.out = w
 	b.row("measure", "ours", "peer", "", "ratio", "target")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 	"github.com/ortshim/go-ortshim/provider/cuda/cudatest"
 )
 

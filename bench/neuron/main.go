@@ -16,7 +16,7 @@ import (
 
 	"github.com/ortshim/go-ortshim/dtype"
 	"github.com/ortshim/go-ortshim/internal/onnx"
-	"github.com/ortshim/go-ortshim/internal/ortapi/neuronep"
+	"github.com/ortshim/go-ortshim/internal/ort/neuronep"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/tensor"

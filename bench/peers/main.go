@@ -15,8 +15,8 @@ import (
 
 	ort "github.com/yalue/onnxruntime_go"
 
-	"github.com/ortshim/go-ortshim/internal/testenv/sandbox"
-	"github.com/ortshim/go-ortshim/internal/trial"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/sandbox"
+	"github.com/ortshim/go-ortshim/internal/tool/trial"
 	"github.com/ortshim/go-ortshim/ortshim"
 )
 

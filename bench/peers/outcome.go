@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/ortshim/go-ortshim/internal/trial"
+	"github.com/ortshim/go-ortshim/internal/tool/trial"
 )
 
 const mebibyte = 1 << 20

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ortshim/go-ortshim/internal/trial"
+	"github.com/ortshim/go-ortshim/internal/tool/trial"
 )
 
 // A column is one figure of each outcome. Those that are ratios also get a

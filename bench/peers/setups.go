@@ -5,8 +5,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/ortshim/go-ortshim/internal/dl"
-	"github.com/ortshim/go-ortshim/internal/trial"
+	"github.com/ortshim/go-ortshim/internal/sys/dl"
+	"github.com/ortshim/go-ortshim/internal/tool/trial"
 )
 
 // A peer is a way of setting ORT's memory up.

@@ -6,7 +6,7 @@ import (
 	"hash"
 	"time"
 
-	"github.com/ortshim/go-ortshim/internal/testenv/cclient"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
 )
 
 //go:embed testdata/vtable.c

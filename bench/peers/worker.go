@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ortshim/go-ortshim/internal/trial"
+	"github.com/ortshim/go-ortshim/internal/tool/trial"
 	"github.com/ortshim/go-ortshim/ortshim"
 )
 

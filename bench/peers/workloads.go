@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/ortshim/go-ortshim/internal/hub"
+	"github.com/ortshim/go-ortshim/internal/tool/hub"
 )
 
 // A workload is a model with a way of using it.

@@ -10,7 +10,7 @@ import (
 	ort "github.com/yalue/onnxruntime_go"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/internal/testenv/cclient"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/tensor"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ortshim/go-ortshim/internal/bytesize"
-	"github.com/ortshim/go-ortshim/internal/trial"
+	"github.com/ortshim/go-ortshim/internal/tool/trial"
 	"github.com/ortshim/go-ortshim/ortshim"
 )
 

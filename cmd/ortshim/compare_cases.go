@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ortshim/go-ortshim/internal/feed"
+	"github.com/ortshim/go-ortshim/internal/tool/feed"
 	"github.com/ortshim/go-ortshim/ortshim"
 )
 

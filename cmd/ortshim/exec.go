@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ortshim/go-ortshim/internal/bytesize"
-	"github.com/ortshim/go-ortshim/internal/ortapi"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/pool"
 )
 
@@ -74,7 +74,7 @@ func (o execOptions) exec(args []string) error {
 	defer os.Remove(marker)
 	env["ORTSHIM_EXEC"] = fmt.Sprintf("%d:%s", os.Getpid(), marker)
 
-	ortapi.DefaultTelemetryOff()
+	capi.DefaultTelemetryOff()
 	for name, value := range env {
 		if err := os.Setenv(name, value); err != nil {
 			return err

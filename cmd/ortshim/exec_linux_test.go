@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ortshim/go-ortshim/internal/testenv/cclient"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
 )
 
 // These cover the command. `make test-clients` covers it with the real library.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ortshim/go-ortshim/internal/ortlib"
-	"github.com/ortshim/go-ortshim/internal/ortlib/install"
+	"github.com/ortshim/go-ortshim/internal/sys/ortlib"
+	"github.com/ortshim/go-ortshim/internal/tool/install"
 )
 
 func newInstallCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ortshim/go-ortshim/internal/ortlib"
-	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/sys/ortlib"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 )
 
 // releaseArchive packs the test binary, which suits this platform, as its library.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ortshim/go-ortshim/internal/feed"
+	"github.com/ortshim/go-ortshim/internal/tool/feed"
 )
 
 // modelFlags are common to the commands that run a model.

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/internal/feed"
 	"github.com/ortshim/go-ortshim/internal/onnx"
-	"github.com/ortshim/go-ortshim/internal/ortapi/neuronep"
+	"github.com/ortshim/go-ortshim/internal/ort/neuronep"
+	"github.com/ortshim/go-ortshim/internal/tool/feed"
 	"github.com/ortshim/go-ortshim/provider/neuron"
 )
 

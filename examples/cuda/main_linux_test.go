@@ -6,14 +6,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi/standin"
-	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/fakeprovider"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 	"github.com/ortshim/go-ortshim/provider/cuda/cudatest"
 )
 
 func TestBothOutputsStayOnTheGPU(t *testing.T) {
 	cudatest.System(t)
-	defer standin.Install()()
+	defer fakeprovider.Install()()
 	t.Setenv("ORTSHIM_LIBRARY", testenv.Library(t))
 	model := testenv.Model(t, "unet.onnx")
 	var output strings.Builder

@@ -17,7 +17,7 @@ import (
 
 	"github.com/ortshim/go-ortshim/examples/models/minilm"
 	"github.com/ortshim/go-ortshim/examples/server/internal/service"
-	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 )
 
 // TestMain lets the test binary stand in for the command.

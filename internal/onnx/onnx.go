@@ -3,10 +3,9 @@
 package onnx
 
 import (
+	"encoding/binary"
 	"maps"
 	"slices"
-
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/ortshim/go-ortshim/dtype"
 )
@@ -26,7 +25,8 @@ type Node struct {
 	Attributes             map[string]any
 }
 
-// A Value declares a tensor. A negative length is one that varies.
+// A Value declares a tensor. A negative length is one that varies. A value with
+// no Type is left for the runtime to infer.
 type Value struct {
 	Name  string
 	Type  dtype.Type // one that has the same number in a model file
@@ -51,7 +51,7 @@ func (g Graph) Model() []byte {
 	}
 	for i, values := range [][]Value{g.Inputs, g.Outputs, g.Inner} {
 		for _, v := range values {
-			graph = graph.child(protowire.Number(11+i), v.encode())
+			graph = graph.child(11+i, v.encode())
 		}
 	}
 	model := message{}.number(1, irVersion).text(2, "ortshim").child(7, graph)
@@ -80,6 +80,9 @@ func (n Node) encode() message {
 }
 
 func (v Value) encode() message {
+	if v.Type == dtype.Undefined {
+		return message{}.text(1, v.Name)
+	}
 	var shape message
 	for _, n := range v.Shape {
 		var axis message
@@ -96,22 +99,30 @@ func (v Value) encode() message {
 // not copy an attribute of gigabytes. Each method appends a field.
 type message [][]byte
 
-func (m message) number(field protowire.Number, n int) message {
-	return append(m, protowire.AppendVarint(protowire.AppendTag(nil, field, protowire.VarintType), uint64(n)))
+const varintType, bytesType = 0, 2
+
+// head encodes a field's tag, and then its value or its length. Programs that
+// import ortshim link this package, so it does without the protobuf module.
+func head(field, wireType, n int) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(nil, uint64(field<<3|wireType)), uint64(n))
 }
 
-func (m message) text(field protowire.Number, texts ...string) message {
+func (m message) number(field, n int) message {
+	return append(m, head(field, varintType, n))
+}
+
+func (m message) text(field int, texts ...string) message {
 	for _, text := range texts {
 		m = m.child(field, message{[]byte(text)})
 	}
 	return m
 }
 
-func (m message) child(field protowire.Number, child message) message {
+func (m message) child(field int, child message) message {
 	size := 0
 	for _, piece := range child {
 		size += len(piece)
 	}
-	m = append(m, protowire.AppendVarint(protowire.AppendTag(nil, field, protowire.BytesType), uint64(size)))
+	m = append(m, head(field, bytesType, size))
 	return append(m, child...)
 }

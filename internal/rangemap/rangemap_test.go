@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	_ "github.com/ortshim/go-ortshim/internal/testenv/seeded"
+	_ "github.com/ortshim/go-ortshim/internal/tool/testenv/seeded"
 )
 
 func TestMapMatchesModel(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	_ "github.com/ortshim/go-ortshim/internal/testenv/seeded"
+	_ "github.com/ortshim/go-ortshim/internal/tool/testenv/seeded"
 )
 
 func plan(width int, axes ...Axis) Plan {

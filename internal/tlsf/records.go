@@ -3,7 +3,7 @@ package tlsf
 import (
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 )
 
 const (

@@ -15,7 +15,7 @@
 // serialises all use of a Heap.
 package tlsf
 
-import "github.com/ortshim/go-ortshim/internal/vm"
+import "github.com/ortshim/go-ortshim/internal/sys/vm"
 
 // A Ref refers to a [Range]. Zero refers to none.
 type Ref uintptr
@@ -37,7 +37,7 @@ type Range struct {
 }
 
 // A Tag is what the caller wants to know again when a block is freed.
-type Tag struct{ Account, Guarded uintptr }
+type Tag struct{ Account, Poisoned uintptr }
 
 // A Heap is a set of spans. The zero Heap is empty and ready for use.
 type Heap struct {

@@ -9,14 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/ortshim/ortshimtest"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
-// A spy stands in for a user's test.
+// A spy plays the part of a user's test.
 type spy struct {
 	testing.TB
 	cleanup func()

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ortshim/go-ortshim/internal/strided"
-	_ "github.com/ortshim/go-ortshim/internal/testenv/seeded"
+	_ "github.com/ortshim/go-ortshim/internal/tool/testenv/seeded"
 	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/provider/providertest"
 	"github.com/ortshim/go-ortshim/tensor"

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/provider/cuda/internal/driver"
 )

@@ -32,7 +32,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/dl"
+	"github.com/ortshim/go-ortshim/internal/sys/dl"
 	"github.com/ortshim/go-ortshim/provider"
 )
 

@@ -21,7 +21,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/dl"
+	"github.com/ortshim/go-ortshim/internal/sys/dl"
 )
 
 // This file converts and forwards. Its callers check every range and lifetime.

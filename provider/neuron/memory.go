@@ -5,7 +5,7 @@ import (
 
 	"github.com/ortshim/go-ortshim/internal/bytesize"
 	"github.com/ortshim/go-ortshim/internal/rangemap"
-	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/provider"
 )

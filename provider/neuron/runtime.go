@@ -5,7 +5,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/ortshim/go-ortshim/internal/dl"
+	"github.com/ortshim/go-ortshim/internal/sys/dl"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 )
 

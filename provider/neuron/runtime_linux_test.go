@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/internal/testenv/cclient"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
 	"github.com/ortshim/go-ortshim/provider/neuron"
 	"github.com/ortshim/go-ortshim/provider/neuron/neurontest"
 )

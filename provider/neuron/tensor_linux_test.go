@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	_ "github.com/ortshim/go-ortshim/internal/testenv/seeded"
+	_ "github.com/ortshim/go-ortshim/internal/tool/testenv/seeded"
 	"github.com/ortshim/go-ortshim/provider/neuron"
 	"github.com/ortshim/go-ortshim/provider/neuron/neurontest"
 )

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	_ "github.com/ortshim/go-ortshim/internal/testenv/seeded" // the suite is repeatable
+	_ "github.com/ortshim/go-ortshim/internal/tool/testenv/seeded" // the suite is repeatable
 	"github.com/ortshim/go-ortshim/provider/providertest"
 	"github.com/ortshim/go-ortshim/tensor"
 )

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ortshim/go-ortshim/examples/models/internal/fixture"
-	"github.com/ortshim/go-ortshim/internal/hub"
-	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/hub"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 )
 
 func TestMatchesPython(t *testing.T) {

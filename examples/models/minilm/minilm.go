@@ -7,7 +7,7 @@ import (
 	"math"
 	"path/filepath"
 
-	"github.com/ortshim/go-ortshim/internal/hub"
+	"github.com/ortshim/go-ortshim/internal/tool/hub"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/tensor"
 )

@@ -24,7 +24,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ortshim/go-ortshim/internal/trial"
+	"github.com/ortshim/go-ortshim/internal/tool/trial"
 )
 
 const defaultSetups = "stock/1 stock/2 stock 160MiB/2 256MiB/2 160MiB 256MiB"

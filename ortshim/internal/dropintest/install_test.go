@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 	ort "github.com/yalue/onnxruntime_go"
 
-	"github.com/ortshim/go-ortshim/internal/ortlib"
-	"github.com/ortshim/go-ortshim/internal/testenv"
-	"github.com/ortshim/go-ortshim/internal/testenv/cclient"
+	"github.com/ortshim/go-ortshim/internal/sys/ortlib"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
 	"github.com/ortshim/go-ortshim/ortshim"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 	ort "github.com/yalue/onnxruntime_go"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi/standin"
-	"github.com/ortshim/go-ortshim/internal/testenv"
-	"github.com/ortshim/go-ortshim/internal/testenv/cclient"
-	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
+	"github.com/ortshim/go-ortshim/internal/tool/fakeprovider"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/provider/cuda/cudatest"
@@ -23,7 +23,7 @@ import (
 func TestAnORTWithoutCUDANeverRunsOnTheCPUInstead(t *testing.T) {
 	cudatest.System(t)
 	rt := must(ortshim.Install(ortshim.Config{Library: testenv.Library(t)}))
-	_, err := rt.LoadBytes(standin.Repeat(), ortshim.OnDevice(cuda0))
+	_, err := rt.LoadBytes(fakeprovider.Repeat(), ortshim.OnDevice(cuda0))
 	require.ErrorContains(t, err, "run on cuda:0")
 	require.ErrorContains(t, err, "ortshim install --cuda")
 }
@@ -31,16 +31,16 @@ func TestAnORTWithoutCUDANeverRunsOnTheCPUInstead(t *testing.T) {
 func TestEachGPUHasItsOwnStreamAndPool(t *testing.T) {
 	f := setUp(t, ortshim.Config{CUDAOptions: map[string]string{"use_tf32": "0"}})
 	require.Contains(t, ortshim.Devices(), ortshim.DeviceStatus{Device: cuda0, Description: "Fake GPU 0"})
-	f.load(standin.Repeat())
-	first := standin.Settings()
-	f.load(standin.Repeat())
-	require.Equal(t, first, standin.Settings())
+	f.load(fakeprovider.Repeat())
+	first := fakeprovider.Settings()
+	f.load(fakeprovider.Repeat())
+	require.Equal(t, first, fakeprovider.Settings())
 	require.Subset(t, first, map[string]string{"device_id": "0", "has_user_compute_stream": "1", "use_tf32": "0"})
 
 	cuda1, before := must(memoryinfo.Parse("cuda:1")), f.gpu.Memory.Stats().Allocs
-	s := f.load(standin.Repeat(), ortshim.OnDevice(cuda1))
-	require.Equal(t, "1", standin.Settings()["device_id"])
-	require.NotEqual(t, first["user_compute_stream"], standin.Settings()["user_compute_stream"])
+	s := f.load(fakeprovider.Repeat(), ortshim.OnDevice(cuda1))
+	require.Equal(t, "1", fakeprovider.Settings()["device_id"])
+	require.NotEqual(t, first["user_compute_stream"], fakeprovider.Settings()["user_compute_stream"])
 	f.requireRun(s, []byte{7}, []byte{7, 7, 7, 7, 7})
 	require.NotZero(t, must(f.rt.Device(cuda1)).Memory.Stats().Allocs)
 	require.Equal(t, before, f.gpu.Memory.Stats().Allocs)
@@ -58,7 +58,7 @@ func TestOptionsThatWouldBreakThePoolAreRefused(t *testing.T) {
 	} {
 		t.Run(key, func(t *testing.T) {
 			f := setUp(t, ortshim.Config{CUDAOptions: map[string]string{key: "1"}})
-			_, err := f.rt.LoadBytes(standin.Repeat(), ortshim.OnDevice(cuda0))
+			_, err := f.rt.LoadBytes(fakeprovider.Repeat(), ortshim.OnDevice(cuda0))
 			require.ErrorIs(t, err, errors.ErrUnsupported)
 			require.ErrorContains(t, err, want)
 		})
@@ -75,7 +75,7 @@ func TestAFailingDeviceFailsOnlyItsOwnRuns(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			f := setUp(t, ortshim.Config{})
-			s, onHost := f.load(standin.Repeat()), f.load(standin.Repeat(), ortshim.OnDevice(memoryinfo.Host))
+			s, onHost := f.load(fakeprovider.Repeat()), f.load(fakeprovider.Repeat(), ortshim.OnDevice(memoryinfo.Host))
 			x := noise(2*mib, 0)
 			defer f.fake.Set(fault.variable, f.fake.Get(fault.variable))
 			f.fake.Set(fault.variable, fault.value)
@@ -92,7 +92,7 @@ func TestAFailingDeviceFailsOnlyItsOwnRuns(t *testing.T) {
 func TestARunSelectsItsGPUOnItsThread(t *testing.T) {
 	f := setUp(t, ortshim.Config{})
 	cuda1 := must(memoryinfo.Parse("cuda:1"))
-	sessions := []*ort.DynamicAdvancedSession{f.yalue(standin.Repeat(), f.applyTo(cuda0)), f.yalue(standin.Repeat(), f.applyTo(cuda1))}
+	sessions := []*ort.DynamicAdvancedSession{f.yalue(fakeprovider.Repeat(), f.applyTo(cuda0)), f.yalue(fakeprovider.Repeat(), f.applyTo(cuda1))}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	device := cclient.String("a word for C to write")

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package gputest runs real ORT on a GPU's memory, through the public API and
-// the CUDA provider or its stand-in. It is a process of its own because a device
+// the CUDA provider or a fake of it. It is a process of its own because a device
 // stays open for good.
 //
 // The GPU is the fake, except that the tests named TestGPU… and TestProvider…
@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	ort "github.com/yalue/onnxruntime_go"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi/standin"
-	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/fakeprovider"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/provider/cuda/cudatest"
@@ -46,9 +46,9 @@ type fixture struct {
 	fake *cudatest.Fake // nil on hardware
 }
 
-// setUp opens cuda:0 for sessions on the stand-in.
+// setUp opens cuda:0 for sessions on the fake provider.
 func setUp(t *testing.T, config ortshim.Config) fixture {
-	t.Cleanup(standin.Install())
+	t.Cleanup(fakeprovider.Install())
 	return open(t, cudatest.System(t), config)
 }
 

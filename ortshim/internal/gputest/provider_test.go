@@ -18,8 +18,8 @@ import (
 
 	"github.com/ortshim/go-ortshim/dtype"
 	"github.com/ortshim/go-ortshim/internal/onnx"
-	"github.com/ortshim/go-ortshim/internal/ortapi/standin"
-	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/fakeprovider"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/provider/cuda/cudatest"
@@ -61,12 +61,12 @@ func relay() []byte {
 	reshape := func(output, input string) []onnx.Node { return []onnx.Node{node("Reshape", output, input, "n")} }
 	nodes := slices.Concat([]onnx.Node{node("Shape", "n", "x")},
 		reshape("a", "x"), onCPU("b", "a"), reshape("c", "b"), onCPU("d", "c"), reshape("y", "d"))
-	return atOpset19(standin.Graph(1, nodes...).Model())
+	return atOpset19(fakeprovider.Graph(1, nodes...).Model())
 }
 
 // recite returns a model that gives its weights, for an x as long as they are.
 func recite(weights []byte) []byte {
-	return atOpset19(standin.WithWeights(standin.Graph(1, node("Shape", "n", "x"), node("Reshape", "y", "w", "n")), weights))
+	return atOpset19(fakeprovider.WithWeights(fakeprovider.Graph(1, node("Shape", "n", "x"), node("Reshape", "y", "w", "n")), weights))
 }
 
 // gpus returns the first two GPUs, or the only one.
@@ -103,7 +103,7 @@ func TestProviderReadsAndWritesEveryKindOfMemory(t *testing.T) {
 	places := map[string]tensor.Device{"host": tensor.CPU, "pinned": {Memory: f.gpu.Pinned}, "device": f.gpu}
 	for model, s := range map[string]*ortshim.Session{
 		"on the GPU":      f.load(relay()),
-		"left to the CPU": f.load(standin.Graph(1, onCPU("y", "x")...).Model()),
+		"left to the CPU": f.load(fakeprovider.Graph(1, onCPU("y", "x")...).Model()),
 	} {
 		for from, source := range places {
 			x := must(must(tensor.FromSlice(data, len(data))).To(source))

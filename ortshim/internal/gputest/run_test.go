@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/internal/ortapi/standin"
-	"github.com/ortshim/go-ortshim/internal/testenv"
+	"github.com/ortshim/go-ortshim/internal/tool/fakeprovider"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/tensor"
@@ -22,7 +22,7 @@ import (
 
 func TestGPUOutputFeedsAnotherSessionWithoutTheHost(t *testing.T) {
 	f := setUp(t, ortshim.Config{})
-	first, second := f.load(standin.Reverse()), f.load(standin.Reverse())
+	first, second := f.load(fakeprovider.Reverse()), f.load(fakeprovider.Reverse())
 	data := noise(40*50, 0)
 	x := must(must(tensor.FromSlice(data, 40, 50)).To(f.gpu))
 	defer x.Close()
@@ -70,7 +70,7 @@ func TestGPUKeepsOnlyDenseOutputs(t *testing.T) {
 func TestGPUModelIsTrimmedAfterALargeBatch(t *testing.T) {
 	f := setUp(t, ortshim.Config{})
 	weights, batch := noise(3*mib, 0), noise(16*mib, 1)
-	s := f.load(standin.Prefix(weights))
+	s := f.load(fakeprovider.Prefix(weights))
 	f.requireRun(s, batch, slices.Concat(weights, batch))
 	require.Greater(t, f.gpu.Memory.Stats().PeakCommitted, uint64(32*mib))
 
@@ -85,7 +85,7 @@ func TestGPUModelIsTrimmedAfterALargeBatch(t *testing.T) {
 
 func TestGPUMemoryLevelsOffOverRandomSizes(t *testing.T) {
 	f := setUp(t, ortshim.Config{})
-	s, data := f.load(standin.Repeat()), noise(2*mib, 0)
+	s, data := f.load(fakeprovider.Repeat()), noise(2*mib, 0)
 	f.requireRun(s, data, bytes.Repeat(data, 5))
 	largest := f.gpu.Memory.Stats().Committed
 
@@ -122,7 +122,7 @@ func TestGPUNetworkMatchesStock(t *testing.T) {
 
 func TestGPUSessionsRunConcurrently(t *testing.T) {
 	f := setUp(t, ortshim.Config{})
-	sessions := []*ortshim.Session{f.load(standin.Repeat()), f.load(standin.Repeat())}
+	sessions := []*ortshim.Session{f.load(fakeprovider.Repeat()), f.load(fakeprovider.Repeat())}
 	var all sync.WaitGroup
 	for worker := range 8 {
 		all.Go(func() {
@@ -142,7 +142,7 @@ func TestGPUSessionsRunConcurrently(t *testing.T) {
 
 func TestGPULimitFailsTheRunThatCannotFit(t *testing.T) {
 	f := setUp(t, ortshim.Config{DeviceLimits: map[memoryinfo.Info]int64{cuda0: 16 * mib}})
-	s := f.load(standin.Repeat())
+	s := f.load(fakeprovider.Repeat())
 	_, err := f.run(s, noise(4*mib, 0))
 	require.ErrorIs(t, err, ortshim.ErrOverLimit)
 	require.ErrorContains(t, err, "on cuda:0")
@@ -152,7 +152,7 @@ func TestGPULimitFailsTheRunThatCannotFit(t *testing.T) {
 func TestGPUUnderYalue(t *testing.T) {
 	f := setUp(t, ortshim.Config{})
 	weights := noise(4096, 0)
-	session := f.yalue(standin.Prefix(weights), f.applyTo(cuda0))
+	session := f.yalue(fakeprovider.Prefix(weights), f.applyTo(cuda0))
 	require.EqualValues(t, len(weights), f.gpu.Memory.Stats().Weights)
 	require.Equal(t, append(weights, 1, 2), must(runYalue(session, []byte{1, 2}, 4098)))
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ortshim/go-ortshim/internal/ortapi/standin"
+	"github.com/ortshim/go-ortshim/internal/tool/fakeprovider"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/tensor"
@@ -22,7 +22,7 @@ func TestGPUHoldsMoreModelsThanFit(t *testing.T) {
 	const size = 16*mib + 100 // so that neighbours share a page
 	sessions := make([]*ortshim.Session, 4)
 	for i := range sessions {
-		sessions[i] = f.load(standin.Prefix(noise(size, byte(i))))
+		sessions[i] = f.load(fakeprovider.Prefix(noise(size, byte(i))))
 		require.NoError(t, sessions[i].Suspend())
 	}
 	require.LessOrEqual(t, f.gpu.Memory.Stats().Committed, uint64(len(sessions)*2*mib))
@@ -48,7 +48,7 @@ func TestGPUHoldsMoreModelsThanFit(t *testing.T) {
 func TestGPUSuspendLeavesOutputsAndWaitsForRuns(t *testing.T) {
 	f := setUp(t, ortshim.Config{})
 	weights := noise(4*mib, 0)
-	s, want := f.load(standin.Prefix(weights)), append(slices.Clone(weights), 7)
+	s, want := f.load(fakeprovider.Prefix(weights)), append(slices.Clone(weights), 7)
 	kept := must(s.Run(t.Context(), vector([]byte{7}), ortshim.KeepOnDevice()))
 	defer kept.Close()
 
@@ -71,7 +71,7 @@ func TestGPUSuspendLeavesOutputsAndWaitsForRuns(t *testing.T) {
 func TestSuspendAndResumeSurviveAFailureAtEveryCall(t *testing.T) {
 	f := setUp(t, ortshim.Config{})
 	weights := noise(4*mib, 0)
-	s := f.load(standin.Prefix(weights))
+	s := f.load(fakeprovider.Prefix(weights))
 	for n, reached := uint64(1), true; reached; n++ {
 		f.rt.Trim()
 		f.fake.FailCall(n, 999)
@@ -90,7 +90,7 @@ func TestSuspendAndResumeSurviveAFailureAtEveryCall(t *testing.T) {
 
 func TestAHostSessionCannotBeSuspended(t *testing.T) {
 	f := setUp(t, ortshim.Config{})
-	s := f.load(standin.Repeat(), ortshim.OnDevice(memoryinfo.Host))
+	s := f.load(fakeprovider.Repeat(), ortshim.OnDevice(memoryinfo.Host))
 	require.ErrorIs(t, s.Suspend(), errors.ErrUnsupported)
 	require.NoError(t, s.Resume())
 	require.Equal(t, []byte{7, 7, 7, 7, 7}, must(f.run(s, []byte{7}, ortshim.KeepOnDevice())))

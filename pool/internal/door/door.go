@@ -20,7 +20,7 @@ import (
 	"runtime/cgo"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
 	"github.com/ortshim/go-ortshim/provider"
 )

@@ -1,8 +1,8 @@
 package heap
 
 import (
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/internal/tlsf"
-	"github.com/ortshim/go-ortshim/internal/vm"
 )
 
 // An Account sums the blocks of one owner, such as a session. It lives outside

@@ -31,7 +31,7 @@ func (h *Heap) alloc(op Op, size uintptr, meter *Meter) (addr uintptr, status St
 		tag.Account = uintptr(meter.Account)
 	}
 	if h.settings.Poison {
-		tag.Guarded = size
+		tag.Poisoned = size
 	}
 	maxBusy := h.settings.Limit - h.settings.Headroom
 	if op == OpInsist {

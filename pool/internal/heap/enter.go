@@ -1,6 +1,6 @@
 package heap
 
-import "github.com/ortshim/go-ortshim/internal/vm"
+import "github.com/ortshim/go-ortshim/internal/sys/vm"
 
 // An Op is a request to a heap.
 type Op uintptr

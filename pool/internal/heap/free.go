@@ -24,7 +24,7 @@ func (h *Heap) free(addr uintptr, meter *Meter) Status {
 	}
 
 	status := StartTicks
-	if b.Tag.Guarded != 0 && !intact(addr+b.Tag.Guarded, addr+b.Size) {
+	if b.Tag.Poisoned != 0 && !intact(addr+b.Tag.Poisoned, addr+b.Size) {
 		h.stats.Overruns++
 		status |= Overrun
 	}
@@ -32,7 +32,7 @@ func (h *Heap) free(addr uintptr, meter *Meter) Status {
 		h.park(account.get(), block)
 	} else if h.discharge(zone, b); h.config.Fencer != nil {
 		h.unfenced.Push(block)
-	} else if zone == weightZone || b.Tag.Guarded != 0 {
+	} else if zone == weightZone || b.Tag.Poisoned != 0 {
 		h.recycle(block)
 	} else {
 		h.shelve(block)
@@ -62,7 +62,7 @@ func (h *Heap) discharge(zone uintptr, b *tlsf.Range) {
 func (h *Heap) recycle(block tlsf.Ref) {
 	b := block.Get()
 	addr, size, r := b.Addr, b.Size, regionRef(b.Owner).get()
-	if b.Tag.Guarded != 0 {
+	if b.Tag.Poisoned != 0 {
 		fill(addr, size, freedPoison)
 	}
 	free := h.zone(r.zone).Merge(block)

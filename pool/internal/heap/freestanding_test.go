@@ -39,7 +39,7 @@ func TestCoreIsFreestanding(t *testing.T) {
 			reached, faults := program.audit(arch, roots...)
 			require.Empty(t, faults)
 			require.Contains(t, reached, module+"internal/tlsf.(*index).grow")
-			require.Contains(t, reached, module+"internal/vm.Move")
+			require.Contains(t, reached, module+"internal/sys/vm.Move")
 
 			_, faults = program.audit(arch, "main.unfit", "runtime.LockOSThread")
 			for _, want := range []string{"newobject|mallocgc", "panicBounds", "gcWriteBarrier", "uses the goroutine", "calls indirectly"} {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/internal/tlsf"
-	"github.com/ortshim/go-ortshim/internal/vm"
 	"github.com/ortshim/go-ortshim/provider"
 )
 

@@ -1,6 +1,6 @@
 package heap
 
-import "github.com/ortshim/go-ortshim/internal/vm"
+import "github.com/ortshim/go-ortshim/internal/sys/vm"
 
 // Poison for new blocks is a NaN in most floating-point types, so that a read
 // of one spreads to the outputs.

@@ -3,8 +3,8 @@ package heap
 import (
 	"unsafe"
 
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/internal/tlsf"
-	"github.com/ortshim/go-ortshim/internal/vm"
 	"github.com/ortshim/go-ortshim/provider"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ortshim/go-ortshim/internal/testenv/cclient"
-	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
 )
 
 // Embedding the source makes the go command run tests again when it changes.

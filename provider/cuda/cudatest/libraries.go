@@ -9,10 +9,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ortshim/go-ortshim/internal/testenv/cclient"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
 )
 
-// Underlie loads a stand-in for each of NVIDIA's libraries that the shared
+// Underlie loads a fake of each of NVIDIA's libraries that the shared
 // library at path needs, so that it can be loaded over the fake. A function that
 // fake/runtime.c lacks is a breach to call. Only the first call does anything.
 func (f *Fake) Underlie(t testing.TB, path string) {
@@ -42,7 +42,7 @@ func (f *Fake) Underlie(t testing.TB, path string) {
 		return library
 	}
 
-	// Each stand-in only lends its name and version to these two. Some releases of
+	// Each fake only lends its name and version to these two. Some releases of
 	// ORT open cuDNN by name, and so do not list it.
 	missing := load("libmissing.so", source, fake)
 	for _, name := range append(read(t, path, (*elf.File).ImportedLibraries), "libcudnn.so.9") {

@@ -1,4 +1,4 @@
-// A strict stand-in for the Objective-C runtime and Metal, in one library. Where
+// A strict fake of the Objective-C runtime and Metal, in one library. Where
 // they would abort or leak, it records a misuse and answers nil.
 
 #include <pthread.h>

@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ortshim/go-ortshim/internal/testenv/cclient"
-	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
 )
 
 // A silent fake proves something only if it can object.

@@ -1,4 +1,4 @@
-// A strict stand-in for libcuda.so.1.
+// A strict fake of libcuda.so.1.
 //
 // It is as unhelpful as the driver is allowed to be. The host cannot touch
 // device addresses. New memory is not zero. Work runs only when something waits

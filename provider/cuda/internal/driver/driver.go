@@ -13,7 +13,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/dl"
+	"github.com/ortshim/go-ortshim/internal/sys/dl"
 	"github.com/ortshim/go-ortshim/provider"
 )
 

@@ -6,7 +6,7 @@ import "C"
 import (
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/vm"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/provider"
 )
 

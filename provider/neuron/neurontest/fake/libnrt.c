@@ -1,4 +1,4 @@
-// A strict stand-in for libnrt.so.1. It shares no declaration with the binding.
+// A strict fake of libnrt.so.1. It shares no declaration with the binding.
 //
 //   cc -shared -fPIC -pthread -O2 -Wl,-soname,libnrt.so.1 -o libnrt.so.1 libnrt.c
 //
