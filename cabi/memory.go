@@ -9,6 +9,8 @@ import (
 	"errors"
 	"unsafe"
 
+	"github.com/ortshim/go-ortshim/internal/engine"
+	"github.com/ortshim/go-ortshim/internal/ort/allocator"
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
@@ -16,9 +18,10 @@ import (
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
-// Addresses cross as integers, because the host may be unable to reach them.
+// give sets an output that may hold garbage, which Go's write barrier must not see.
+func give[P any](out *P, address uintptr) { *(*uintptr)(unsafe.Pointer(out)) = address }
 
-func poolNamed(device *C.char) (*pool.Pool, error) {
+func poolNamed(device *C.const_char) (*pool.Pool, error) {
 	info, err := memoryinfo.Parse(C.GoString(device))
 	if err != nil {
 		return nil, badArgument(err)
@@ -29,32 +32,32 @@ func poolNamed(device *C.char) (*pool.Pool, error) {
 func poolOf(info memoryinfo.Info) (*pool.Pool, error) {
 	switch info.Kind() {
 	case memoryinfo.CPU:
-		return pool.Host()
+		return engine.Host, nil
 	case memoryinfo.CUDAPinned:
 		gpu, _ := memoryinfo.New(memoryinfo.CUDA, info.ID())
-		device, err := served.rt.Device(gpu)
+		device, err := engine.Device(gpu)
 		return device.Pinned, err
 	default:
-		device, err := served.rt.Device(info)
+		device, err := engine.Device(info)
 		return device.Memory, err
 	}
 }
 
-// withPool is export for a body that needs a device's pool.
-func withPool(device *C.char, body func(*pool.Pool) error) C.ortshim_status {
-	return export(func() error {
+// withPool is withHandle for a body that needs a device's pool.
+func withPool(shim *C.ortshim, device *C.const_char, body func(*pool.Pool) error, needs ...need) C.ortshim_status {
+	return withHandle(shim, func(*capi.Library) error {
 		p, err := poolNamed(device)
 		if err != nil {
 			return err
 		}
 		return body(p)
-	})
+	}, append(needs, need{"device", device != nil})...)
 }
 
-//export ortshim_go_allocator
-func ortshim_go_allocator(info unsafe.Pointer, out **C.OrtAllocator) C.ortshim_status {
-	return export(func() error {
-		kind, err := served.lib.Describe(capi.MemoryInfo(info))
+//export ortshim_get_allocator
+func ortshim_get_allocator(shim *C.ortshim, info *C.const_OrtMemoryInfo, out **C.OrtAllocator) C.ortshim_status {
+	return withHandle(shim, func(lib *capi.Library) error {
+		kind, err := lib.Describe(capi.MemoryInfo(unsafe.Pointer(info)))
 		if err != nil {
 			return badArgument(err)
 		}
@@ -62,31 +65,38 @@ func ortshim_go_allocator(info unsafe.Pointer, out **C.OrtAllocator) C.ortshim_s
 		if err != nil {
 			return err
 		}
-		allocator, err := served.lib.Allocator(p)
+		a, err := allocator.For(lib, p)
 		if err == nil {
-			*out = (*C.OrtAllocator)(unsafe.Pointer(allocator))
+			give(out, uintptr(a.Pointer()))
 		}
 		return err
-	})
+	}, need{"info", info != nil}, need{"out", out != nil})
 }
 
-//export ortshim_go_alloc
-func ortshim_go_alloc(device *C.char, size C.size_t, out *C.uintptr_t) C.ortshim_status {
-	return withPool(device, func(p *pool.Pool) error {
+//export ortshim_alloc
+func ortshim_alloc(shim *C.ortshim, device *C.const_char, size C.size_t, out *unsafe.Pointer) C.ortshim_status {
+	return withPool(shim, device, func(p *pool.Pool) error {
 		addr, err := p.Alloc(uint64(size))
-		*out = C.uintptr_t(addr)
+		if err == nil {
+			give(out, uintptr(addr))
+		}
 		return err
-	})
+	}, need{"out", out != nil})
 }
 
-//export ortshim_go_free
-func ortshim_go_free(device *C.char, addr C.uintptr_t) C.ortshim_status {
-	return withPool(device, func(p *pool.Pool) error { return p.Free(provider.Addr(addr)) })
+//export ortshim_free
+func ortshim_free(shim *C.ortshim, device *C.const_char, block unsafe.Pointer) C.ortshim_status {
+	addr := provider.Addr(block)
+	return withPool(shim, device, func(p *pool.Pool) error { return p.Free(addr) })
 }
 
-//export ortshim_go_copy
-func ortshim_go_copy(toDevice *C.char, to C.uintptr_t, fromDevice *C.char, from C.uintptr_t, size C.size_t) C.ortshim_status {
-	return export(func() error {
+//export ortshim_copy
+func ortshim_copy(shim *C.ortshim, toDevice *C.const_char, toBlock unsafe.Pointer, fromDevice *C.const_char, fromBlock *C.const_void, size C.size_t) C.ortshim_status {
+	to, from := provider.Addr(toBlock), provider.Addr(unsafe.Pointer(fromBlock))
+	return withHandle(shim, func(*capi.Library) error {
+		if size == 0 {
+			return nil
+		}
 		dst, dstDevice, err := borrow(toDevice, to, size)
 		if err != nil {
 			return err
@@ -98,47 +108,42 @@ func ortshim_go_copy(toDevice *C.char, to C.uintptr_t, fromDevice *C.char, from 
 		}
 		defer src.Close()
 		return errors.Join(dst.CopyFrom(0, src, 0, int(size)), dstDevice.Synchronize(), srcDevice.Synchronize())
-	})
+	}, need{"to_device", toDevice != nil}, need{"from_device", fromDevice != nil}, need{"to", to != 0 || size == 0}, need{"from", from != 0 || size == 0})
 }
 
-func borrow(name *C.char, addr C.uintptr_t, size C.size_t) (b *tensor.Buffer, device tensor.Device, err error) {
+func borrow(name *C.const_char, addr provider.Addr, size C.size_t) (b *tensor.Buffer, device tensor.Device, err error) {
 	if device.Memory, err = poolNamed(name); err != nil {
 		return nil, device, err
 	}
-	if b, err = tensor.Borrow(tensor.Foreign{Device: device, Addr: provider.Addr(addr), Size: int(size)}); err != nil {
+	if b, err = tensor.Borrow(tensor.Foreign{Device: device, Addr: addr, Size: int(size)}); err != nil {
 		return nil, device, badArgument(err)
 	}
 	return b, device, nil
 }
 
-// counterOffsets gives the place in a pool.Stats of each field of an
-// ortshim_stats, from in_use on.
-var counterOffsets = [C.ORTSHIM_COUNTERS]uintptr{
-	unsafe.Offsetof(pool.Stats{}.InUse),
-	unsafe.Offsetof(pool.Stats{}.Peak),
-	unsafe.Offsetof(pool.Stats{}.Weights),
-	unsafe.Offsetof(pool.Stats{}.Committed),
-	unsafe.Offsetof(pool.Stats{}.PeakCommitted),
-	unsafe.Offsetof(pool.Stats{}.Allocs),
-	unsafe.Offsetof(pool.Stats{}.Frees),
-	unsafe.Offsetof(pool.Stats{}.Failures),
-}
-
-// This fails to compile if a pool.Stats outgrows the room that C gives it.
-const _ = C.ORTSHIM_POOL_WORDS*8 - unsafe.Sizeof(pool.Stats{})
-
-//export ortshim_go_stats
-func ortshim_go_stats(device *C.char, words, limit *C.uint64_t) C.ortshim_status {
-	return withPool(device, func(p *pool.Pool) error {
-		*(*pool.Stats)(unsafe.Pointer(words)), *limit = p.Stats(), C.uint64_t(p.Settings().Limit)
+//export ortshim_get_stats
+func ortshim_get_stats(shim *C.ortshim, device *C.const_char, stats *C.ortshim_stats) C.ortshim_status {
+	return withPool(shim, device, func(p *pool.Pool) error {
+		if stats.size != C.sizeof_ortshim_stats {
+			return statusError{C.ORTSHIM_ERROR_VERSION, errors.New("stats->size is unset, or from another version's header")}
+		}
+		type word = C.uint64_t
+		s := p.Stats()
+		*stats = C.ortshim_stats{
+			size: stats.size, limit: word(p.Settings().Limit), in_use: word(s.InUse), peak: word(s.Peak), weights: word(s.Weights),
+			committed: word(s.Committed), peak_committed: word(s.PeakCommitted),
+			allocs: word(s.Allocs), frees: word(s.Frees), failures: word(s.Failures),
+		}
 		return nil
-	})
+	}, need{"stats", stats != nil})
 }
 
-//export ortshim_go_trim
-func ortshim_go_trim(released *C.uint64_t) C.ortshim_status {
-	return export(func() error {
-		*released = C.uint64_t(served.rt.Trim())
+//export ortshim_trim
+func ortshim_trim(shim *C.ortshim, released *C.uint64_t) C.ortshim_status {
+	return withHandle(shim, func(*capi.Library) error {
+		if bytes := engine.Trim(); released != nil {
+			*released = C.uint64_t(bytes)
+		}
 		return nil
 	})
 }

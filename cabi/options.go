@@ -5,32 +5,30 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"strconv"
 	"strings"
 
 	"github.com/ortshim/go-ortshim/internal/bytesize"
+	"github.com/ortshim/go-ortshim/internal/engine"
 	"github.com/ortshim/go-ortshim/memoryinfo"
-	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/pool"
 )
 
-// withOptions returns config, changed as the options of ortshim_open say.
-func withOptions(config ortshim.Config, options string) (ortshim.Config, error) {
-	config.DeviceLimits = maps.Clone(config.DeviceLimits)
+// setOptions changes config as the options of ortshim_open say.
+func setOptions(config *engine.Config, options string) error {
 	for option := range strings.SplitSeq(options, ",") {
 		if strings.TrimSpace(option) == "" {
 			continue
 		}
 		key, value, _ := strings.Cut(option, "=")
-		if err := set(&config, strings.TrimSpace(key), strings.TrimSpace(value)); err != nil {
-			return config, fmt.Errorf("option %q: %w", option, err)
+		if err := set(config, strings.TrimSpace(key), strings.TrimSpace(value)); err != nil {
+			return badArgument(fmt.Errorf("option %q: %w", option, err))
 		}
 	}
-	return config, nil
+	return nil
 }
 
-func set(config *ortshim.Config, key, value string) (err error) {
+func set(config *engine.Config, key, value string) (err error) {
 	if device, ok := strings.CutPrefix(key, "limit."); ok {
 		return setLimit(config, device, value)
 	}
@@ -49,7 +47,7 @@ func set(config *ortshim.Config, key, value string) (err error) {
 	return err
 }
 
-func setLimit(config *ortshim.Config, device, value string) error {
+func setLimit(config *engine.Config, device, value string) error {
 	info, err := memoryinfo.Parse(device)
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ typedef enum ortshim_status {
   ORTSHIM_ERROR_VERSION = 2,       /* an unsupported ORT, or a struct from another header */
   ORTSHIM_ERROR_STATE = 3,         /* the handle is closed, or ortshim_register must come first */
   ORTSHIM_ERROR_OUT_OF_MEMORY = 4, /* a limit, the system or the device refused */
-  ORTSHIM_ERROR_FORKED = 5,        /* a forked child cannot do this */
+  ORTSHIM_ERROR_FORKED = 5,        /* a forked child cannot use a device that its parent started */
   ORTSHIM_ERROR_FAILED = 6         /* anything else, such as a missing driver */
 } ortshim_status;
 
@@ -43,7 +43,9 @@ const char *ortshim_last_error(void);
 /* A handle on the process's pools. All handles share them. */
 typedef struct ortshim ortshim;
 
-/* Opens a handle for ort, which is OrtGetApiBase(). Options, such as
+/* Opens a handle for ort, which is OrtGetApiBase(). Every session that is created
+ * from then on takes its host memory from the pool and queues under its limit,
+ * unless it sets session.use_env_allocators to 0. Options, such as
  * "limit=2GiB,idle_window=5s", change the process's settings; "" or NULL leaves
  * them as they are. */
 ortshim_status ortshim_open(const struct OrtApiBase *ort, const char *options, ortshim **out);
@@ -53,7 +55,8 @@ ortshim_status ortshim_open(const struct OrtApiBase *ort, const char *options, o
 void ortshim_close(ortshim *shim);
 
 /* Makes the host pool the shared allocator of env, which then lasts as long as
- * the process. */
+ * the process. This and ortshim_apply are needed only to displace an allocator of
+ * the program's own, or where ortshim_open has warned that it cannot hook ORT. */
 ortshim_status ortshim_register(ortshim *shim, const struct OrtEnv *env);
 
 /* Makes sessions created with options take their host memory from the pool. */

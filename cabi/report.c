@@ -12,8 +12,7 @@
 #include <unistd.h>
 
 #include "_cgo_export.h"
-
-static bool reached;
+#include "fork.h"
 
 // Returns false if the file had already gone.
 static bool remove_marker(void) {
@@ -21,9 +20,7 @@ static bool remove_marker(void) {
   return colon && (!colon[1] || unlink(colon + 1) == 0);
 }
 
-void ortshim_reached(void) {
-  if (!__atomic_exchange_n(&reached, true, __ATOMIC_RELAXED)) remove_marker();
-}
+void ortshim_reached(void) { remove_marker(); }
 
 static bool is_program(void) {
   const char *word = getenv("ORTSHIM_EXEC");
@@ -32,10 +29,10 @@ static bool is_program(void) {
 
 __attribute__((destructor)) static void report(void) {
   char *format = getenv("ORTSHIM_SUMMARY");
-  if (format && ORTSHIM_SHARED(base) && !ortshim_forked()) ORTSHIM_IN_GO(ortshim_go_summarize(format));
-  if (!reached && is_program() && remove_marker()) {
-    fputs("ortshim: the program never reached ortshim. If it opens ONNX Runtime by path, give it the path of "
-          "libortshim.so instead. If ONNX Runtime is linked statically, as in Python, use the ortshim package.\n",
+  if (format && ortshim_started()) ortshim_go_summarize(format);
+  if (!ortshim_go_restarts && is_program() && remove_marker()) {
+    fputs("ortshim: neither the program nor its descendants used an ONNX Runtime that exec can see. "
+          "If it clears its children's environment, put `ortshim exec --` before their commands.\n",
           stderr);
   }
 }

@@ -11,13 +11,16 @@ import (
 	"os"
 
 	"github.com/ortshim/go-ortshim/internal/bytesize"
-	"github.com/ortshim/go-ortshim/ortshim"
+	"github.com/ortshim/go-ortshim/internal/engine"
 )
 
 //export ortshim_go_summarize
 func ortshim_go_summarize(format *C.char) C.ortshim_status {
 	return export(func() (err error) {
-		stats := served.rt.Stats()
+		if engine.Host == nil {
+			return nil
+		}
+		stats := engine.Snapshot()
 		if C.GoString(format) == "json" {
 			return json.NewEncoder(os.Stderr).Encode(stats)
 		}
@@ -28,7 +31,7 @@ func ortshim_go_summarize(format *C.char) C.ortshim_status {
 	})
 }
 
-func summary(s ortshim.DeviceStats) string {
+func summary(s engine.DeviceStats) string {
 	line := fmt.Sprintf("ortshim: %s: %d allocations; at the peak, %s live and %s committed",
 		s.Device, s.Allocs, bytesize.Format(s.Peak), bytesize.Format(s.PeakCommitted))
 	if s.Limit != 0 {

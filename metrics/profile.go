@@ -56,7 +56,7 @@ func WriteProfile(w io.Writer, source Source) error {
 		add("runs and small outputs", loads[s.Name], o, running-outputs)
 	}
 	for _, d := range stats.Devices {
-		add("unguarded sessions and small tensors", nil, owner{device: d.Device}, d.InUse-min(d.InUse, counted[d.Device]))
+		add("other blocks and small tensors", nil, owner{device: d.Device}, d.InUse-min(d.InUse, counted[d.Device]))
 	}
 	return b.Write(w)
 }

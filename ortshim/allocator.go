@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ortshim/go-ortshim/dtype"
+	"github.com/ortshim/go-ortshim/internal/span"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/tensor"
 )
@@ -58,7 +59,7 @@ func (a *OutputAllocator) choose(request OutputRequest) (memory memoryinfo.Info,
 	if a.Query == nil {
 		return request.Memory, nil
 	}
-	defer guard("Query", &err)
+	defer blameHook("Query", &err)
 	request.Shape = slices.Clone(request.Shape)
 	return a.Query(request)
 }
@@ -81,7 +82,7 @@ func (a *OutputAllocator) place(name string, typ dtype.Type, shape []int, memory
 	switch {
 	case b.Size() < size:
 		err = fmt.Errorf("%w: want a buffer of %d bytes from the allocator, got %d", tensor.ErrRange, size, b.Size())
-	case !sameSide(b.Info(), memory):
+	case !span.SameSide(b.Info(), memory):
 		err = fmt.Errorf("%w: want a buffer on %s from the allocator, got one on %s", ErrDevice, memory, b.Info())
 	default:
 		t, err = tensor.FromBuffer(lent, 0, typ, shape...)
@@ -90,7 +91,7 @@ func (a *OutputAllocator) place(name string, typ dtype.Type, shape []int, memory
 }
 
 func (a *OutputAllocator) take(request OutputRequest) (b *tensor.Buffer, err error) {
-	defer guard("Alloc", &err)
+	defer blameHook("Alloc", &err)
 	if a.Alloc == nil {
 		return nil, errors.New("it is not set")
 	}
@@ -106,15 +107,15 @@ func (a *OutputAllocator) take(request OutputRequest) (b *tensor.Buffer, err err
 
 func (a *OutputAllocator) giveBack(name string, b *tensor.Buffer) (err error) {
 	defer a.returned.Add(1)
-	defer guard("Release", &err)
+	defer blameHook("Release", &err)
 	if a.Release == nil {
 		return b.Close()
 	}
 	return a.Release(name, b)
 }
 
-// guard, when deferred, turns a hook's panic into an error, and names the hook.
-func guard(hook string, err *error) {
+// blameHook, when deferred, turns a hook's panic into an error, and names the hook.
+func blameHook(hook string, err *error) {
 	if p := recover(); p != nil {
 		*err = fmt.Errorf("panic: %v", p)
 	}

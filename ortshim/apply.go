@@ -6,14 +6,16 @@ import (
 
 	ort "github.com/yalue/onnxruntime_go"
 
+	"github.com/ortshim/go-ortshim/internal/engine"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 )
 
-// Apply makes every session later created with options allocate from the pool.
-// With [OnDevice], they also run on that device; no other Option applies.
+// Apply puts every session later created with options on the pool, or says why it
+// cannot. With [OnDevice], they also run on that device; no other Option applies.
 //
-// Apply turns off ORT's memory pattern, which asks for one block large enough
-// for a whole run and so defeats reuse within it.
+// After [Install], a session on the CPU needs this only to displace an allocator of
+// the program's own, or where Install has warned that it does not serve it.
 func (rt *Runtime) Apply(options *ort.SessionOptions, device ...Option) error {
 	if err := rt.apply(options, loadSettings{}.with(device)); err != nil {
 		return fmt.Errorf("ortshim: apply to session options: %w", err)
@@ -28,14 +30,19 @@ func (rt *Runtime) apply(options *ort.SessionOptions, settings loadSettings) err
 		return err
 	case !ort.IsInitialized():
 		return ort.NotInitializedError
-	case settings != loadSettings{device: settings.device}:
+	case settings != loadSettings{Settings: engine.Settings{Device: settings.Device}}:
 		return errors.New("only OnDevice applies here; give a name or a limit to NewGuard")
 	}
-	if settings.device != memoryinfo.Host {
-		if err := rt.applyDevice(options, settings.device); err != nil {
+	if settings.Device != memoryinfo.Host {
+		native, err := rt.nativeOptions(options)
+		if err != nil {
+			return err
+		}
+		if err := engine.Attach(capi.Options{Library: rt.lib, Pointer: native}, settings.Device); err != nil {
 			return err
 		}
 	}
+	// Through yalue, which may be running any of the copies of ORT.
 	entries, err := rt.ConfigEntries()
 	if err != nil {
 		return err
@@ -48,32 +55,15 @@ func (rt *Runtime) apply(options *ort.SessionOptions, settings loadSettings) err
 	return options.SetMemPattern(false)
 }
 
-func (rt *Runtime) applyDevice(options *ort.SessionOptions, info memoryinfo.Info) error {
-	native, err := rt.nativeOptions(options)
-	if err != nil {
-		return err
-	}
-	device, err := rt.device(info)
-	if err != nil {
-		return err
-	}
-	return rt.attach(native, device)
-}
-
 // ConfigEntries is [Runtime.Apply] for other bindings in the process, such as
 // Microsoft's. Call it once the binding has loaded ORT, add the entries to the
 // session's options, and turn their memory pattern off.
 func (rt *Runtime) ConfigEntries() (map[string]string, error) {
-	rt.host.RefreshLimit() // a load follows, which only a Guard would see
-	return rt.entries()
-}
-
-func (rt *Runtime) entries() (map[string]string, error) {
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	// Since Install, another ORT may have been loaded or our allocator displaced.
-	if err := rt.share(); err != nil {
-		return nil, err
+	engine.ServeAll()
+	for _, lib := range libraries() {
+		if err := engine.Register(lib); err != nil {
+			return nil, err
+		}
 	}
-	return map[string]string{"session.use_env_allocators": "1"}, nil
+	return map[string]string{engine.UseEnvAllocators: "1"}, nil
 }

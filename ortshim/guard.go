@@ -4,50 +4,43 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"reflect"
 
 	ort "github.com/yalue/onnxruntime_go"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/provider"
+	"github.com/ortshim/go-ortshim/internal/engine"
+	"github.com/ortshim/go-ortshim/internal/ort/scope"
+	"github.com/ortshim/go-ortshim/internal/span"
+	"github.com/ortshim/go-ortshim/internal/track"
+	"github.com/ortshim/go-ortshim/memoryinfo"
 )
 
-// A Guard gives a session of another binding what a [Session] has built in:
-// admission, a limit of its own and a line in the statistics. The session must
-// be on the pool, through [Runtime.Apply]. A Guard is safe for concurrent use.
+// A Guard gives a session of another binding what a [Session] has beyond what
+// [Install] gives every session: a name, a limit of its own, a context for its
+// waits, and errors that match [ErrOverLimit]. It is safe for concurrent use.
 type Guard struct {
-	ledger *ledger
-	passes lender[*pass]
+	name   string
+	served *engine.Session
+	made   *track.Record
 }
 
 // NewGuard returns a guard for one session. It heeds [WithName], [WithLimit],
 // [WithConcurrency] and [OnDevice].
 func (rt *Runtime) NewGuard(options ...Option) (*Guard, error) {
-	settings := loadSettings{name: "guard"}.with(options)
-	device, err := rt.device(settings.device)
+	settings := named("guard").with(options).Settings
+	served, err := engine.NewSession(settings)
 	if err != nil {
-		return nil, fmt.Errorf("ortshim: guard %q: %w", settings.name, err)
+		return nil, fmt.Errorf("ortshim: guard %q: %w", settings.Name, err)
 	}
-	l, err := rt.newLedger(settings, device)
-	if err != nil {
-		return nil, fmt.Errorf("ortshim: guard %q: %w", settings.name, err)
-	}
-	l.publish(settings.name)
-	g := &Guard{ledger: l}
-	g.passes.create, g.passes.destroy = l.newPass, func(passes []*pass) {
-		for _, p := range passes {
-			p.close()
-		}
-		l.close()
-	}
-	return g, nil
+	return &Guard{settings.Name, served, track.Open(track.Item{Session: settings.Name, IsSession: true})}, nil
 }
 
 // Load calls create, which creates the session from a model of size bytes, and
 // charges the session's weights to the guard. It waits, and may call create
 // twice, as [Guard.Do] does. A model larger than the cgroup leaves is refused.
 func (g *Guard) Load(ctx context.Context, size int64, create func() error) error {
-	return g.do(ctx, "load", func(p *pass) error { return p.load(ctx, size, create) })
+	return g.blame("load", g.served.Load(ctx, size, create))
 }
 
 // Do calls run, which runs the session on inputs of size bytes, once the memory
@@ -59,21 +52,16 @@ func (g *Guard) Load(ctx context.Context, size int64, create func() error) error
 // return its first error again. An error that matches [ErrOverLimit] means that
 // it cannot fit.
 func (g *Guard) Do(ctx context.Context, size int64, run func() error) error {
-	return g.do(ctx, "run", func(p *pass) error {
-		return p.do(ctx, demand{bytes: size}, func() error { return p.scope.Do(run) })
-	})
+	return g.do(ctx, size, nil, run)
 }
 
-func (g *Guard) do(ctx context.Context, verb string, work func(*pass) error) error {
-	p, err := g.passes.borrow()
-	if err == nil {
-		defer g.passes.giveBack(p)
-		if err = ctx.Err(); err == nil {
-			err = work(p)
-		}
-	}
+func (g *Guard) do(ctx context.Context, size int64, touches engine.Footprint, run func() error) error {
+	return g.blame("run", g.served.Run(ctx, size, touches, func(in scope.Scope) error { return in.Do(run) }))
+}
+
+func (g *Guard) blame(verb string, err error) error {
 	if err != nil {
-		return fmt.Errorf("ortshim: %s %q: %w", verb, g.ledger.name, err)
+		return fmt.Errorf("ortshim: %s %q: %w", verb, g.name, err)
 	}
 	return nil
 }
@@ -82,13 +70,8 @@ func (g *Guard) do(ctx context.Context, verb string, work func(*pass) error) err
 // its next operator and the error wraps ctx.Err. A run with an output in an
 // input's memory is not made twice, since the input may have changed.
 func (g *Guard) Run(ctx context.Context, session *ort.DynamicAdvancedSession, inputs, outputs []ort.Value) error {
-	var err error
-	return g.Do(ctx, sizeOfValues(inputs), func() error {
-		if err == nil || !sharesMemory(inputs, outputs) {
-			err = runYalue(ctx, session, inputs, outputs)
-		}
-		return err
-	})
+	touches := func() (read, written []span.Span) { return spansOf(inputs), spansOf(outputs) }
+	return g.do(ctx, sizeOfValues(inputs), touches, func() error { return runYalue(ctx, session, inputs, outputs) })
 }
 
 func runYalue(ctx context.Context, session *ort.DynamicAdvancedSession, inputs, outputs []ort.Value) error {
@@ -109,28 +92,20 @@ func runYalue(ctx context.Context, session *ort.DynamicAdvancedSession, inputs, 
 	return err
 }
 
-// sharesMemory reports whether an output overlaps an input.
-func sharesMemory(inputs, outputs []ort.Value) bool {
-	read := make([]span, len(inputs))
-	for i, input := range inputs {
-		read[i] = spanOfValue(input)
+// spansOf returns where the slices of yalue's tensors lie. A Scalar has none, so
+// each value's own address stands for it as well.
+func spansOf(values []ort.Value) (spans []span.Span) {
+	for _, v := range values {
+		t, err := fromValue(v)
+		if err != nil {
+			continue
+		}
+		lease, _ := t.Lease() // it is open
+		spans = append(spans, span.Of(t.Info(), lease.Addr(), t.Size()), span.Of(memoryinfo.Host, reflect.ValueOf(v).Pointer(), 1))
+		lease.Release()
+		t.Close()
 	}
-	return slices.ContainsFunc(outputs, func(output ort.Value) bool {
-		// A Scalar has no span of its own, so it is found by identity.
-		return output != nil && (slices.Contains(inputs, output) || slices.ContainsFunc(read, spanOfValue(output).overlaps))
-	})
-}
-
-// spanOfValue returns where the slice of a yalue tensor lies, or an empty span.
-func spanOfValue(v ort.Value) span {
-	t, err := fromValue(v)
-	if err != nil {
-		return span{}
-	}
-	defer t.Close()
-	lease, _ := t.Lease() // it is open
-	defer lease.Release()
-	return span{t.Info(), lease.Addr(), lease.Addr() + provider.Addr(t.Size())}
+	return spans
 }
 
 func sizeOfValues(values []ort.Value) (size int64) {
@@ -145,6 +120,7 @@ func sizeOfValues(values []ort.Value) (size int64) {
 // Close takes the guard out of the statistics, once its calls have returned. It
 // leaves the session alone. Closing twice does nothing.
 func (g *Guard) Close() error {
-	g.passes.close()
+	g.made.Close()
+	g.served.Close()
 	return nil
 }

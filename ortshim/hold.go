@@ -5,30 +5,16 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/ortshim/go-ortshim/memoryinfo"
-	"github.com/ortshim/go-ortshim/provider"
+	"github.com/ortshim/go-ortshim/internal/span"
 	"github.com/ortshim/go-ortshim/tensor"
 )
-
-// A span is a range of bytes.
-type span struct {
-	memory     memoryinfo.Info
-	start, end provider.Addr
-}
-
-func (a span) overlaps(b span) bool {
-	return max(a.start, b.start) < min(a.end, b.end) && sameSide(a.memory, b.memory)
-}
-
-// sameSide reports whether code that can reach one memory can reach the other.
-func sameSide(a, b memoryinfo.Info) bool { return a == b || a.HostAccessible() && b.HostAccessible() }
 
 // A hold is a tensor's memory while ORT may use it.
 type hold struct {
 	lease tensor.Lease
-	span
-	output *Port         // that ORT writes here, or nil for an input
-	reach  provider.Addr // the highest end of this hold and those before it
+	span.Span
+	output *Port   // that ORT writes here, or nil for an input
+	reach  uintptr // the highest end of this hold and those before it
 }
 
 // holds is all the memory that an attempt gives ORT.
@@ -45,21 +31,21 @@ func (hs holds) arrange() {
 }
 
 func (hs holds) sort() {
-	slices.SortFunc(hs, func(a, b hold) int { return cmp.Compare(a.start, b.start) })
-	var reach provider.Addr
+	slices.SortFunc(hs, func(a, b hold) int { return cmp.Compare(a.Start, b.Start) })
+	var reach uintptr
 	for i := range hs {
-		reach = max(reach, hs[i].end)
+		reach = max(reach, hs[i].End)
 		hs[i].reach = reach
 	}
 }
 
 // overlapping returns a hold, other than except, that has any byte of a, or nil.
-func (hs holds) overlapping(a span, except *hold) *hold {
+func (hs holds) overlapping(a span.Span, except *hold) *hold {
 	if len(hs) > fewHolds {
 		hs = hs.near(a)
 	}
 	for i := range hs {
-		if h := &hs[i]; h != except && a.overlaps(h.span) {
+		if h := &hs[i]; h != except && a.Overlaps(h.Span) {
 			return h
 		}
 	}
@@ -67,8 +53,8 @@ func (hs holds) overlapping(a span, except *hold) *hold {
 }
 
 // near narrows sorted holds to those that may overlap a.
-func (hs holds) near(a span) holds {
-	end := sort.Search(len(hs), func(i int) bool { return hs[i].start >= a.end })
-	first := sort.Search(end, func(i int) bool { return hs[i].reach > a.start })
+func (hs holds) near(a span.Span) holds {
+	end := sort.Search(len(hs), func(i int) bool { return hs[i].Start >= a.End })
+	first := sort.Search(end, func(i int) bool { return hs[i].reach > a.Start })
 	return hs[first:end]
 }

@@ -6,7 +6,9 @@ import (
 
 	"github.com/ortshim/go-ortshim/dtype"
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/internal/span"
 	"github.com/ortshim/go-ortshim/memoryinfo"
+	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
@@ -47,12 +49,12 @@ func (r *runner) feed(in Inputs) error {
 // and serves again for any tensor with the same bytes and shape.
 type wrapper struct {
 	value capi.Value
-	at    span
+	at    span.Span
 	typ   dtype.Type
 	shape []int
 }
 
-func (w *wrapper) serves(t *tensor.Tensor, at span) bool {
+func (w *wrapper) serves(t *tensor.Tensor, at span.Span) bool {
 	if w.value == nil || w.at != at || w.typ != t.Type() || len(w.shape) != t.Rank() || !t.Contiguous() {
 		return false
 	}
@@ -92,11 +94,11 @@ func (r *runner) valueOf(t *tensor.Tensor, p *Port, w *wrapper) (capi.Value, err
 }
 
 // wrap returns a new value over the bytes of t.
-func (r *runner) wrap(t *tensor.Tensor, at span) (capi.Value, error) {
-	if !r.s.reaches(at.memory) {
-		return nil, fmt.Errorf("%w: want %s, got %s; move it with To", ErrDevice, r.s.device, at.memory)
+func (r *runner) wrap(t *tensor.Tensor, at span.Span) (capi.Value, error) {
+	if !r.s.reaches(at.Memory) {
+		return nil, fmt.Errorf("%w: want %s, got %s; move it with To", ErrDevice, r.s.device, at.Memory)
 	}
-	return wrapTensor(r.lib, t, at.start)
+	return wrapTensor(r.lib, t, provider.Addr(at.Start))
 }
 
 // reaches reports whether ORT can use the memory in a run of the session.
@@ -106,10 +108,10 @@ func (s *Session) reaches(memory memoryinfo.Info) bool {
 
 // temporary returns a value for a held tensor of any kind, which lasts for this
 // attempt. The port says what an empty sequence is of.
-func (r *runner) temporary(t *tensor.Tensor, at span, p *Port) (v capi.Value, err error) {
+func (r *runner) temporary(t *tensor.Tensor, at span.Span, p *Port) (v capi.Value, err error) {
 	switch t.Type() {
 	case dtype.String:
-		v, err = r.lib.NewStrings(t)
+		v, err = r.lib.NewStrings(t, r.host)
 	case dtype.Sequence, dtype.Map:
 		v, err = r.compose(t, p)
 	default:

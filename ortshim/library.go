@@ -1,6 +1,7 @@
 package ortshim
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -16,11 +17,11 @@ import (
 // yalue at it.
 func findLibrary(path string) (*capi.Library, error) {
 	capi.DefaultTelemetryOff()
-	loaded, err := capi.Loaded()
-	if err != nil {
-		return nil, err
-	}
-	var lib *capi.Library
+	var (
+		lib    *capi.Library
+		err    error
+		loaded = libraries()
+	)
 	switch {
 	case len(loaded) > 0 && path == "":
 		lib = loaded[0]
@@ -31,6 +32,8 @@ func findLibrary(path string) (*capi.Library, error) {
 				path, loaded[0].Version, loaded[0].Path)
 		}
 		lib = loaded[i]
+	case ort.IsInitialized():
+		return nil, fmt.Errorf("the process already runs ONNX Runtime %s; want %s", ort.GetVersion(), capi.Accepted)
 	case path != "":
 		lib, err = capi.Open(path)
 	default:
@@ -40,6 +43,16 @@ func findLibrary(path string) (*capi.Library, error) {
 		ort.SetSharedLibraryPath(lib.Path)
 	}
 	return lib, err
+}
+
+// libraries returns the copies of ORT in the process that are new enough.
+func libraries() (libs []*capi.Library) {
+	for base := range capi.Loaded() {
+		if lib, err := capi.At(base); err == nil && !slices.Contains(libs, lib) {
+			libs = append(libs, lib)
+		}
+	}
+	return libs
 }
 
 func defaultLibrary() (*capi.Library, error) {
@@ -53,18 +66,11 @@ func defaultLibrary() (*capi.Library, error) {
 		return nil, fmt.Errorf("load the library given to SetSharedLibraryPath, which must be %s: %w", capi.Accepted, err)
 	}
 
-	if path := strings.TrimSpace(os.Getenv("ORTSHIM_LIBRARY")); path != "" {
-		lib, err := capi.Open(path)
-		if err != nil {
-			return nil, fmt.Errorf("ORTSHIM_LIBRARY: %w", err)
-		}
-		return lib, nil
+	lib, err := capi.OpenDefault()
+	if errors.Is(err, ortlib.ErrNotInstalled) {
+		err = fmt.Errorf("%w or Config.Library", err)
 	}
-	path, err := ortlib.Find()
-	if err != nil {
-		return nil, fmt.Errorf("%w, or give its path in ORTSHIM_LIBRARY or Config.Library", err)
-	}
-	return capi.Open(path)
+	return lib, err
 }
 
 func sameFile(a, b string) bool {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"unsafe"
 
+	"github.com/ortshim/go-ortshim/internal/engine"
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
 )
 
@@ -23,7 +24,7 @@ func (rt *Runtime) Load(path string, options ...Option) (*Session, error) {
 	case info.IsDir():
 		err = errors.New("it is a folder; name the .onnx file in it")
 	default:
-		s, err = rt.load(capi.Model{Path: path}, info.Size(), loadSettings{name: filepath.Base(path)}.with(options))
+		s, err = rt.load(capi.Model{Path: path}, info.Size(), named(filepath.Base(path)).with(options))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("ortshim: load %q: %w", path, err)
@@ -44,53 +45,56 @@ func (rt *Runtime) LoadBytes(model []byte, options ...Option) (*Session, error) 
 }
 
 func (rt *Runtime) load(model capi.Model, size int64, settings loadSettings) (*Session, error) {
-	config, err := rt.sessionConfig(settings)
+	options, err := rt.newOptions(settings)
 	if err != nil {
 		return nil, err
 	}
-	device, err := rt.device(settings.device)
-	if err != nil {
+	defer options.Release()
+	if err := settings.applyTo(options); err != nil {
 		return nil, err
 	}
-	config.Finish = func(options unsafe.Pointer) error { return rt.attach(options, device) }
-	l, err := rt.newLedger(settings, device)
+	served, err := engine.NewSession(settings.Settings)
 	if err != nil {
 		return nil, err
 	}
 	var native *capi.Session
-	p, err := l.newPass()
-	if err == nil {
-		err = p.load(context.Background(), size, func() (err error) {
-			native, err = rt.lib.NewSession(model, config)
-			return err
-		})
-		p.close()
-	}
+	err = served.Load(context.Background(), size, func() (err error) {
+		native, err = options.NewSession(model)
+		return err
+	})
 	if err != nil {
-		l.close()
+		served.Close()
 		return nil, err
 	}
-	l.publish(cmp.Or(settings.name, native.Metadata.Graph))
-	return newSession(l, native, device), nil
+	return newSession(rt, served, native, cmp.Or(settings.Name, native.Metadata.Graph)), nil
+}
+
+func (rt *Runtime) newOptions(settings loadSettings) (options capi.Options, err error) {
+	var base unsafe.Pointer
+	if settings.base != nil {
+		if base, err = rt.nativeOptions(settings.base); err != nil {
+			return options, fmt.Errorf("WithSessionOptions: %w", err)
+		}
+	}
+	return rt.lib.NewOptions(base)
 }
 
 // maxThreads is far above any machine's cores. ORT aborts the process if the
 // system refuses it a thread.
 const maxThreads = 4096
 
-func (rt *Runtime) sessionConfig(settings loadSettings) (config capi.SessionConfig, err error) {
-	if settings.threads < 0 || settings.threads > maxThreads {
-		return config, fmt.Errorf("asked for %d threads; want 0 to %d", settings.threads, maxThreads)
+func (s loadSettings) applyTo(options capi.Options) (err error) {
+	switch {
+	case s.threads < 0 || s.threads > maxThreads:
+		return fmt.Errorf("asked for %d threads; want 0 to %d", s.threads, maxThreads)
+	case s.threads > 0:
+		err = options.SetThreads(s.threads)
 	}
-	config.Threads = settings.threads
-	if settings.base != nil {
-		if config.Base, err = rt.nativeOptions(settings.base); err != nil {
-			return config, fmt.Errorf("WithSessionOptions: %w", err)
-		}
+	if err == nil && !s.defaultArena {
+		err = engine.Apply(options)
 	}
-	if !settings.defaultArena {
-		config.PatternOff = true
-		config.Entries, err = rt.entries()
+	if err != nil {
+		return err
 	}
-	return config, err
+	return engine.Attach(options, s.Device)
 }

@@ -3,6 +3,7 @@ package ortshim
 import (
 	ort "github.com/yalue/onnxruntime_go"
 
+	"github.com/ortshim/go-ortshim/internal/engine"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 )
 
@@ -10,14 +11,13 @@ import (
 type Option func(*loadSettings)
 
 type loadSettings struct {
-	name         string
+	engine.Settings
 	base         *ort.SessionOptions
 	threads      int
 	defaultArena bool
-	limit        int64
-	concurrency  int
-	device       memoryinfo.Info
 }
+
+func named(name string) loadSettings { return loadSettings{Settings: engine.Settings{Name: name}} }
 
 func (s loadSettings) with(options []Option) loadSettings {
 	for _, option := range options {
@@ -29,21 +29,21 @@ func (s loadSettings) with(options []Option) loadSettings {
 // OnDevice runs the session on a device, such as the one that
 // memoryinfo.Parse("cuda:0") names, with its memory from that device's pools. If
 // the device cannot be used, that is an error.
-func OnDevice(info memoryinfo.Info) Option { return func(s *loadSettings) { s.device = info } }
+func OnDevice(info memoryinfo.Info) Option { return func(s *loadSettings) { s.Device = info } }
 
 // WithLimit sets the most bytes that the session may hold on its device: its
 // weights, its runs, and the outputs that are still open. Zero is no limit but
 // the device's.
-func WithLimit(bytes int64) Option { return func(s *loadSettings) { s.limit = bytes } }
+func WithLimit(bytes int64) Option { return func(s *loadSettings) { s.Limit = bytes } }
 
 // WithConcurrency lets at most n of the session's runs go on at once; the others
 // wait in order. More runs than there are cores only take more memory, and slow
 // each other down. Zero allows any number.
-func WithConcurrency(n int) Option { return func(s *loadSettings) { s.concurrency = n } }
+func WithConcurrency(n int) Option { return func(s *loadSettings) { s.Concurrency = n } }
 
 // WithName names the session in errors and statistics. The default is the name
 // of the model's file, or else of its graph.
-func WithName(name string) Option { return func(s *loadSettings) { s.name = name } }
+func WithName(name string) Option { return func(s *loadSettings) { s.Name = name } }
 
 // WithSessionOptions starts from a copy of yalue's options, which Load neither
 // changes nor keeps. The other options take precedence over them.

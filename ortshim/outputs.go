@@ -61,7 +61,7 @@ func (r *runner) aim(in Inputs, out Outputs, settings *runSettings) error {
 	}
 	r.holds.arrange()
 	for i := range r.holds {
-		if h := &r.holds[i]; h.output != nil && r.holds.overlapping(h.span, h) != nil {
+		if h := &r.holds[i]; h.output != nil && r.holds.overlapping(h.Span, h) != nil {
 			return fmt.Errorf("output %q: %w: %s shares memory with an input or another output",
 				h.output.Name, tensor.ErrOverlap, out[h.output.Name])
 		}

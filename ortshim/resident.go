@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ortshim/go-ortshim/internal/ort/scope"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
 )
@@ -36,13 +37,13 @@ func (r *residence) leave() { <-r.turn }
 func KeepOnDevice() RunOption { return func(s *runSettings) { s.keepOnDevice = true } }
 
 // execute runs the call that feed and aim have filled.
-func (r *runner) execute() error {
+func (r *runner) execute(in scope.Scope) error {
 	if r.s.device.Memory == nil {
-		return r.call.Run()
+		return r.call.Run(in)
 	}
 	device := r.s.device.Info()
 	if device.Kind() == memoryinfo.CUDA {
-		// Runs may not overlap: see appendUsher. Unlike ORT's lock, this one is in
+		// Runs may not overlap: see appendSerial in package device. Unlike ORT's lock, this one is in
 		// every release, and a run can stop waiting for it.
 		if !r.s.residence.enter(r.stop.done) {
 			return context.Canceled
@@ -54,9 +55,9 @@ func (r *runner) execute() error {
 	}
 	stays := func(t target) bool { return !t.direct && t.memory == device }
 	if !slices.ContainsFunc(r.targets, stays) {
-		return r.call.Run()
+		return r.call.Run(in)
 	}
-	return r.call.RunTo(func(n int) memoryinfo.Info {
+	return r.call.RunTo(in, func(n int) memoryinfo.Info {
 		if stays(r.targets[n]) {
 			return device
 		}

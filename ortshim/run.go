@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ortshim/go-ortshim/internal/ort/allocator"
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/tensor"
 )
@@ -58,9 +59,9 @@ func (s *Session) run(ctx context.Context, in Inputs, out Outputs, settings *run
 	if s == nil {
 		return fmt.Errorf("ortshim: run a nil session: %w", tensor.ErrClosed)
 	}
-	r, err := s.runners.borrow()
+	r, err := s.runners.Borrow()
 	if err == nil {
-		defer s.runners.giveBack(r)
+		defer s.runners.GiveBack(r)
 		err = r.attempt(ctx, in, out, settings)
 	}
 	if err != nil && errors.Is(err, errMisdeclared) {
@@ -70,7 +71,7 @@ func (s *Session) run(ctx context.Context, in Inputs, out Outputs, settings *run
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("ortshim: run %q: %w", s.name, capi.Classify(err))
+		return fmt.Errorf("ortshim: run %q: %w", s.name, allocator.Classify(err))
 	}
 	return nil
 }

@@ -3,9 +3,12 @@ package ortshim
 import (
 	"context"
 	"runtime"
+	"unsafe"
 
+	"github.com/ortshim/go-ortshim/internal/engine"
+	"github.com/ortshim/go-ortshim/internal/ort/allocator"
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
-	"github.com/ortshim/go-ortshim/provider"
+	"github.com/ortshim/go-ortshim/internal/span"
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
@@ -17,7 +20,7 @@ type runner struct {
 	s    *Session
 	lib  *capi.Library
 	call *capi.Call
-	pass *pass
+	host unsafe.Pointer // the OrtAllocator of strings and items
 	stop canceller
 
 	inputs, outputs []wrapper // by port
@@ -32,17 +35,17 @@ type runner struct {
 }
 
 func newRunner(s *Session) (*runner, error) {
-	pass, err := s.ledger.newPass()
+	call, err := s.native.NewCall()
 	if err != nil {
 		return nil, err
 	}
-	call, err := s.native.NewCall(pass.scope)
+	host, err := allocator.For(s.rt.lib, engine.Host)
 	if err != nil {
-		pass.close()
+		call.Release()
 		return nil, err
 	}
 	return &runner{
-		s: s, lib: s.rt.lib, call: call, pass: pass, stop: canceller{call: call},
+		s: s, lib: s.rt.lib, call: call, host: host.Pointer(), stop: canceller{call: call},
 		inputs: make([]wrapper, len(s.inputs)), outputs: make([]wrapper, len(s.outputs)),
 		asked: make([]bool, len(s.outputs)), lengths: map[string]int{},
 	}, nil
@@ -64,14 +67,14 @@ func (r *runner) attempt(ctx context.Context, in Inputs, out Outputs, settings *
 	if err := r.feed(in); err != nil {
 		return err
 	}
-	var inputs demand
+	var size int64
 	for i := range r.holds {
-		inputs.bytes += int64(r.holds[i].end - r.holds[i].start)
+		size += r.holds[i].Size()
 	}
 	if err := r.aim(in, out, settings); err != nil {
 		return err
 	}
-	if err := r.pass.do(ctx, inputs, r.execute); err != nil {
+	if err := r.s.served.Run(ctx, size, nil, r.execute); err != nil {
 		r.stop.reset()
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -84,15 +87,14 @@ func (r *runner) attempt(ctx context.Context, in Inputs, out Outputs, settings *
 }
 
 // hold keeps t's memory alive and in place until clear.
-func (r *runner) hold(t *tensor.Tensor) (span, error) {
+func (r *runner) hold(t *tensor.Tensor) (span.Span, error) {
 	lease, err := t.Lease()
 	if err != nil {
-		return span{}, err
+		return span.Span{}, err
 	}
 	lease.Pin(&r.pinner)
-	start := lease.Addr()
-	at := span{t.Info(), start, start + provider.Addr(t.Size())}
-	r.holds = append(r.holds, hold{lease: lease, span: at})
+	at := span.Of(t.Info(), lease.Addr(), t.Size())
+	r.holds = append(r.holds, hold{lease: lease, Span: at})
 	return at, nil
 }
 
@@ -119,5 +121,4 @@ func (r *runner) destroy() {
 		r.lib.Release(w.value)
 	}
 	r.call.Release()
-	r.pass.close()
 }

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"sync/atomic"
 
+	"github.com/ortshim/go-ortshim/internal/engine"
+	"github.com/ortshim/go-ortshim/internal/lender"
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/internal/track"
 	"github.com/ortshim/go-ortshim/tensor"
@@ -14,7 +16,7 @@ import (
 // A Session is a loaded model. It is safe for concurrent use.
 type Session struct {
 	rt     *Runtime
-	ledger *ledger
+	served *engine.Session
 	native *capi.Session
 	name   string
 	device tensor.Device // where ORT puts outputs
@@ -28,16 +30,19 @@ type Session struct {
 	writable []bool // ORT writes it into a buffer that it is given
 	repeated []bool // the model has listed it already
 
-	runners   lender[*runner] // a loan keeps ORT's session alive
+	runners   lender.Lender[*runner] // a loan keeps ORT's session alive
 	residence residence
+	made      *track.Record
 	leak      runtime.Cleanup
 }
 
-func newSession(l *ledger, native *capi.Session, device tensor.Device) *Session {
+func newSession(rt *Runtime, served *engine.Session, native *capi.Session, name string) *Session {
+	served.Rename(name)
 	s := &Session{
-		rt: l.rt, ledger: l, native: native, name: l.name, device: device,
+		rt: rt, served: served, native: native, name: name, device: served.Device,
 		inputs: copyPorts(native.Inputs), outputs: copyPorts(native.Outputs),
 		required: len(native.Inputs) - native.Defaults,
+		made:     track.Open(track.Item{Session: name, IsSession: true}),
 	}
 	s.inputNames, s.outputNames = namesOf("input", s.inputs), namesOf("output", s.outputs)
 	for i, p := range s.outputs {
@@ -48,8 +53,8 @@ func newSession(l *ledger, native *capi.Session, device tensor.Device) *Session 
 	}
 	s.leak = runtime.AddCleanup(s, func(made *track.Record) {
 		slog.Warn("ortshim: a session was never closed, so its memory is lost", "name", made.Session, "made", made.Site())
-	}, l.made)
-	s.runners.create, s.runners.destroy = func() (*runner, error) { return newRunner(s) }, s.destroy
+	}, s.made)
+	s.runners.Create, s.runners.Destroy = func() (*runner, error) { return newRunner(s) }, s.destroy
 	return s
 }
 
@@ -85,7 +90,7 @@ func (s *Session) Metadata() Metadata {
 // twice does nothing.
 func (s *Session) Close() error {
 	if s != nil {
-		s.runners.close()
+		s.runners.Close()
 	}
 	return nil
 }
@@ -97,5 +102,6 @@ func (s *Session) destroy(runners []*runner) {
 	}
 	s.native.Release()
 	s.residence.close()
-	s.ledger.close()
+	s.made.Close()
+	s.served.Close()
 }

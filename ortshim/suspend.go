@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ortshim/go-ortshim/internal/engine"
 	"github.com/ortshim/go-ortshim/pool"
 )
 
@@ -22,11 +23,11 @@ func (s *Session) Suspend() error {
 		if r.away != nil {
 			return nil
 		}
-		stores := []*pool.Pool{s.rt.host}
+		stores := []*pool.Pool{engine.Host}
 		if s.device.Pinned != nil {
-			stores = []*pool.Pool{s.device.Pinned, s.rt.host}
+			stores = []*pool.Pool{s.device.Pinned, engine.Host}
 		}
-		if r.away, err = s.ledger.shares[0].account.Suspend(stores...); err != nil {
+		if r.away, err = s.served.Blocks().Suspend(stores...); err != nil {
 			return errors.Join(err, r.resume())
 		}
 		return nil
@@ -51,9 +52,9 @@ func (r *residence) resume() error {
 
 // move calls f while the session is alive and has no run.
 func (s *Session) move(verb string, f func(*residence) error) error {
-	r, err := s.runners.borrow()
+	r, err := s.runners.Borrow()
 	if err == nil {
-		defer s.runners.giveBack(r)
+		defer s.runners.GiveBack(r)
 		s.residence.enter(nil)
 		defer s.residence.leave()
 		err = f(&s.residence)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ortshim/go-ortshim/dtype"
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/internal/span"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/tensor"
@@ -74,7 +75,7 @@ func (r *runner) adoptDense(name string, v capi.Value, c capi.Contents, inputs h
 	}
 	// A model may return an input itself. Its owner is free to close or overwrite
 	// that, so the output needs memory of its own. ORT sees to this for weights.
-	if input := inputs.overlapping(span{c.Memory, c.Addr, c.Addr + provider.Addr(size)}, nil); input != nil {
+	if input := inputs.overlapping(span.Of(c.Memory, c.Addr, size), nil); input != nil {
 		if t, err = input.lease.View(c.Addr, c.Type, c.Shape...); err != nil {
 			return nil, err
 		}
@@ -98,7 +99,7 @@ func (r *runner) adoptItems(name string, v capi.Value, typ dtype.Type) (*tensor.
 	}
 	items := make([]*tensor.Tensor, count)
 	for i := range items {
-		item, err := r.lib.Item(v, i)
+		item, err := r.lib.Item(v, i, r.host)
 		if err == nil {
 			items[i], err = r.adopt(name, item, nil) // ORT copies items
 		}

@@ -164,12 +164,8 @@ func (rt *Runtime) checkYalue() error {
 	if !ort.IsInitialized() {
 		return ort.NotInitializedError
 	}
-	libs, err := capi.Loaded()
-	if err != nil {
-		return err
-	}
 	version := ort.GetVersion()
-	for _, lib := range libs {
+	for _, lib := range libraries() {
 		if lib != rt.lib && lib.Version == version {
 			return fmt.Errorf("yalue may be running ONNX Runtime %s from %q, but ortshim runs %s from %q; give both the same path",
 				version, lib.Path, rt.lib.Version, rt.lib.Path)

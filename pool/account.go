@@ -1,8 +1,5 @@
 package pool
 
-// #include <stdlib.h>
-import "C"
-
 import (
 	"cmp"
 	"math"
@@ -10,6 +7,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/ortshim/go-ortshim/internal/sys/cmem"
 	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
 )
@@ -30,11 +28,11 @@ type AccountStats struct {
 	Allocs  uint64 `json:"allocs"`
 }
 
-// offHeap returns a copy of value in C memory. T holds no pointer.
+// offHeap returns the address of a copy of value in C memory. T holds no pointer.
 func offHeap[T any](value T) uintptr {
-	p := C.malloc(C.size_t(unsafe.Sizeof(value)))
-	*(*T)(p) = value
-	return uintptr(p)
+	p := cmem.New[T]()
+	*p = value
+	return uintptr(unsafe.Pointer(p))
 }
 
 // NewAccount opens an account whose live bytes may not exceed limit, unless
@@ -42,6 +40,12 @@ func offHeap[T any](value T) uintptr {
 func (p *Pool) NewAccount(limit uint64) Account {
 	return Account{p, heap.AccountRef(offHeap(heap.Account{Limit: cmp.Or(limit, math.MaxUint64)}))}
 }
+
+// Address returns where the account is, for [Pool.AccountAt].
+func (a Account) Address() uintptr { return uintptr(a.ref) }
+
+// AccountAt returns an open account of the pool, as a forked child must find it.
+func (p *Pool) AccountAt(address uintptr) Account { return Account{p, heap.AccountRef(address)} }
 
 // Stats returns a consistent snapshot.
 func (a Account) Stats() AccountStats {
@@ -58,7 +62,7 @@ func (a Account) Close() {
 	p.closing = slices.DeleteFunc(append(p.closing, a.ref), func(ref heap.AccountRef) bool {
 		settled := p.gate.Account(ref).InUse == 0
 		if settled {
-			C.free(vm.Pointer(uintptr(ref)))
+			cmem.Free((*heap.Account)(vm.Pointer(uintptr(ref))))
 		}
 		return settled
 	})
@@ -85,4 +89,4 @@ func (m Meter) Reset() (peak int64) {
 }
 
 // Close frees the meter.
-func (m Meter) Close() { C.free(unsafe.Pointer(m.get())) }
+func (m Meter) Close() { cmem.Free(m.get()) }

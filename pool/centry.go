@@ -3,8 +3,8 @@ package pool
 import (
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
+	"github.com/ortshim/go-ortshim/provider"
 )
 
 // A CEntry lets C code use a pool, for the life of the process. Call points to
@@ -18,13 +18,7 @@ import (
 type CEntry struct {
 	Call, Context              unsafe.Pointer
 	Alloc, Reserve, Free, Trim uintptr
-	// Insist is Alloc for a caller that would crash on a refusal. It uses the
-	// headroom, and past that ignores the limit.
-	Insist uintptr
-	// Stats fills the [Stats] at arg.
-	Stats uintptr
-	// Forked is the status of any request in a forked child that would need the Go
-	// runtime, and so hang.
+	// Forked is the status of a request to a pool that a forked child cannot use.
 	Forked uintptr
 }
 
@@ -33,12 +27,18 @@ func (p *Pool) CEntry() CEntry {
 	call, context := p.gate.C()
 	return CEntry{
 		Call: call, Context: context,
-		Alloc: uintptr(heap.OpAlloc), Reserve: uintptr(heap.OpReserve), Insist: uintptr(heap.OpInsist),
-		Free: uintptr(heap.OpFree), Trim: uintptr(heap.OpTrim), Stats: uintptr(heap.OpStats), Forked: uintptr(heap.Forked),
+		Alloc: uintptr(heap.OpAlloc), Reserve: uintptr(heap.OpReserve),
+		Free: uintptr(heap.OpFree), Trim: uintptr(heap.OpTrim), Forked: uintptr(heap.Forked),
 	}
+}
+
+// Insist is Alloc for C code that would crash on a refusal. It uses the headroom,
+// and past that ignores every limit.
+func (p *Pool) Insist(size uint64, meter Meter) (provider.Addr, error) {
+	return p.alloc(heap.OpInsist, size, meter)
 }
 
 // CError returns the error for the status that a [CEntry] call gave.
 func (p *Pool) CError(status, arg uintptr, meter Meter) error {
-	return p.explain(heap.Status(status), uint64(arg), (*heap.Meter)(vm.Pointer(uintptr(meter))))
+	return p.explain(heap.Status(status), uint64(arg), meter.get())
 }

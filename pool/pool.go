@@ -15,7 +15,6 @@ import (
 	"github.com/ortshim/go-ortshim/pool/internal/door"
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
 	"github.com/ortshim/go-ortshim/provider"
-	"github.com/ortshim/go-ortshim/provider/host"
 )
 
 // MaxSize is the largest block that a pool will try to supply, 4 TiB.
@@ -33,12 +32,6 @@ type Pool struct {
 	settings Settings
 	closing  []heap.AccountRef // closed accounts that still had blocks
 }
-
-var hostPool = sync.OnceValues(func() (*Pool, error) { return New(host.New()) })
-
-// Host returns the process's pool of host memory, which ORT's sessions and
-// host tensors share.
-func Host() (*Pool, error) { return hostPool() }
 
 // New returns an empty pool. It takes pages from p if that is a
 // [provider.Pager], and whole slabs otherwise.
@@ -60,12 +53,13 @@ func New(p provider.Provider) (*Pool, error) {
 		return nil, err
 	}
 	config.Pager = pool.pager
+	freestanding := config.Paging.Freestanding && config.Fencer == nil
+	if freestanding { // the recorder needs the Go runtime
+		config.Pager = pager
+	}
 	var trampoline uintptr
 	if pool.door == Direct {
-		trampoline, config.Deferring = heap.Trampoline(), !config.Paging.Freestanding || config.Fencer != nil
-		if !config.Deferring { // the recorder needs the Go runtime
-			config.Pager = pager
-		}
+		trampoline, config.Deferring = heap.Trampoline(), !freestanding
 	}
 	h, err := heap.New(config, pool.settings.forHeap())
 	if err != nil {
@@ -83,17 +77,14 @@ func (p *Pool) Provider() provider.Provider { return p.provider }
 
 // Alloc returns an uninitialised block that obeys the provider's Layout. A
 // size of zero gives address zero.
-func (p *Pool) Alloc(size uint64) (provider.Addr, error) { return p.alloc(heap.OpAlloc, size) }
+func (p *Pool) Alloc(size uint64) (provider.Addr, error) { return p.alloc(heap.OpAlloc, size, 0) }
 
 // Reserve is Alloc for long-lived blocks such as weights, which it keeps apart
 // so that they do not hold on to the pages of short-lived ones.
-func (p *Pool) Reserve(size uint64) (provider.Addr, error) { return p.alloc(heap.OpReserve, size) }
+func (p *Pool) Reserve(size uint64) (provider.Addr, error) { return p.alloc(heap.OpReserve, size, 0) }
 
-func (p *Pool) alloc(op heap.Op, size uint64) (provider.Addr, error) {
-	addr, status := p.gate.Call(op, uintptr(size))
-	if status == heap.OverLimit && p.RefreshLimit() {
-		addr, status = p.gate.Call(op, uintptr(size))
-	}
+func (p *Pool) alloc(op heap.Op, size uint64, meter Meter) (provider.Addr, error) {
+	addr, status := p.gate.CallFor(meter.get(), op, uintptr(size))
 	return provider.Addr(addr), p.explain(status, size, nil)
 }
 
@@ -111,10 +102,16 @@ func (p *Pool) Trim() uint64 {
 	return uint64(released)
 }
 
-// Tidy has the C heap's free memory returned within [Settings.IdleWindow], and
-// again when the pool falls idle. It is for an owner who has just freed much
-// there, which the pool cannot see.
-func (p *Pool) Tidy() { p.gate.Call(heap.OpTidy, 0) }
+// Shrink is Trim for the pool alone, which is much quicker.
+func (p *Pool) Shrink() { p.gate.Call(heap.OpTrim, heap.Alone) }
+
+// Tidy returns the C heap's free memory now, and again within
+// [Settings.IdleWindow]. It is for an owner who has just freed much there, which
+// the pool cannot see. The pool's own idle pages stay.
+func (p *Pool) Tidy() {
+	door.TrimMalloc()
+	p.gate.Call(heap.OpTidy, 0)
+}
 
 // Close refuses further allocations and returns the pool's memory. Live blocks
 // stay valid, and their memory goes back as they are freed. Closing twice does

@@ -33,7 +33,7 @@ type Settings struct {
 	// grow, and before an allocation is refused.
 	Follow func() uint64
 	// Headroom keeps a sixteenth of Limit for requests that cannot be refused.
-	// See [CEntry].
+	// See [Pool.Insist].
 	Headroom bool
 	// IdleWindow is how long memory must go unused before it is returned.
 	IdleWindow time.Duration

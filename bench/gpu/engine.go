@@ -31,8 +31,8 @@ type engine struct {
 }
 
 // native returns the OrtSessionOptions that is all that yalue's options hold.
-func native(options *ort.SessionOptions) unsafe.Pointer {
-	return *(*unsafe.Pointer)(unsafe.Pointer(options))
+func (e *engine) native(options *ort.SessionOptions) capi.Options {
+	return capi.Options{Library: e.lib, Pointer: *(*unsafe.Pointer)(unsafe.Pointer(options))}
 }
 
 func newEngine() (_ *engine, err error) {
@@ -56,7 +56,7 @@ func newEngine() (_ *engine, err error) {
 	if e.base, err = ort.NewSessionOptions(); err != nil {
 		return nil, err
 	}
-	if err = capi.AppendCUDA(e.lib, native(e.base), e.device.Memory, settings); err != nil {
+	if err = capi.AppendCUDA(e.native(e.base), e.device.Memory, settings); err != nil {
 		return nil, err
 	}
 	e.ours = []ortshim.Option{ortshim.OnDevice(e.info)}
@@ -80,7 +80,7 @@ func (b *bench) arena(e *engine) error {
 		return err
 	}
 	with := func(options *ort.SessionOptions, use func(allocator unsafe.Pointer) error) error {
-		s, err := e.lib.NewSession(capi.Model{Bytes: fakeprovider.Repeat()}, capi.SessionConfig{Base: native(options)})
+		s, err := e.native(options).NewSession(capi.Model{Bytes: fakeprovider.Repeat()})
 		if err != nil {
 			return err
 		}

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"bytes"
 	"debug/buildinfo"
 	"debug/elf"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -15,8 +19,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ortshim/go-ortshim/internal/bytesize"
+	"github.com/ortshim/go-ortshim/internal/engine"
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
-	"github.com/ortshim/go-ortshim/pool"
 )
 
 type execOptions struct {
@@ -29,10 +33,11 @@ func newExecCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "exec [flags] -- PROGRAM [ARG...]",
 		Short: "Run an unmodified ONNX Runtime program on ortshim",
-		Long: `Run a program that is dynamically linked to ONNX Runtime, with its sessions on
-ortshim's pool. The command becomes the program, so signals and the exit status
-are the program's own. It needs Linux, and libortshim.so from "make lib".`,
-		Example: "  ortshim exec --limit 2GiB --summary -- node server.js",
+		Long: `Run a program, with every ONNX Runtime session of it and of its descendants on
+ortshim's pool. That covers Python, and programs that are linked to ONNX Runtime
+or open it by path. The command becomes the program, so signals and the exit
+status are the program's own. It needs Linux.`,
+		Example: "  ortshim exec --limit 2GiB --summary -- python server.py",
 		RunE:    func(_ *cobra.Command, args []string) error { return o.exec(args) },
 	}
 	flags := cmd.Flags()
@@ -68,7 +73,9 @@ func (o execOptions) exec(args []string) error {
 		return err
 	}
 	// Others' libraries go first: a sanitiser insists on it.
-	env["LD_PRELOAD"] = strings.TrimLeft(os.Getenv("LD_PRELOAD")+":"+shim, ":")
+	if preloaded := os.Getenv("LD_PRELOAD"); !slices.ContainsFunc(strings.Split(strings.ReplaceAll(preloaded, " ", ":"), ":"), isShim) {
+		env["LD_PRELOAD"] = strings.TrimLeft(preloaded+":"+shim, ":")
+	}
 
 	marker := newMarker() // without one, only the program itself is heard
 	defer os.Remove(marker)
@@ -85,18 +92,17 @@ func (o execOptions) exec(args []string) error {
 
 func (o execOptions) environment() (map[string]string, error) {
 	env := map[string]string{}
-	source, limit := "ORTSHIM_LIMIT", strings.TrimSpace(os.Getenv("ORTSHIM_LIMIT"))
+	var config engine.Config
 	if o.limit != "" {
-		source, limit, env["ORTSHIM_LIMIT"] = "--limit", o.limit, o.limit
-	}
-	// The library could only warn of a bad setting, and let the program run with no limit.
-	if _, err := bytesize.ParseLimit(limit); err != nil && limit != "" {
-		return nil, fmt.Errorf("%s: %w", source, err)
-	}
-	if window := strings.TrimSpace(os.Getenv("ORTSHIM_IDLE_WINDOW")); window != "" {
-		if _, err := pool.ParseIdleWindow(window); err != nil {
-			return nil, fmt.Errorf("ORTSHIM_IDLE_WINDOW: %w", err)
+		var err error
+		if config.Limit, err = bytesize.ParseLimit(o.limit); err != nil {
+			return nil, fmt.Errorf("--limit: %w", err)
 		}
+		env["ORTSHIM_LIMIT"] = o.limit
+	}
+	// The library could only warn of a bad setting, and let the program run unserved.
+	if _, err := config.Resolved(); err != nil {
+		return nil, err
 	}
 	if o.asJSON {
 		env["ORTSHIM_SUMMARY"] = "json"
@@ -111,11 +117,20 @@ func checkReachable(program string) error {
 	if _, err := buildinfo.ReadFile(program); err == nil {
 		return errors.New("it is a Go program, which should import github.com/ortshim/go-ortshim/ortshim instead")
 	}
-	if file, err := elf.Open(program); err == nil { // or else it is a script
-		defer file.Close()
-		if !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-			return errors.New("it is linked statically")
-		}
+	if info, err := os.Stat(program); err == nil && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 && !ownsProcess(info) {
+		return errors.New("it runs as another user, so the loader would ignore ortshim; put `ortshim exec --` after it instead")
+	}
+	file, err := elf.Open(program)
+	if err != nil {
+		return nil //nolint:nilerr // it is a script
+	}
+	defer file.Close()
+	i := slices.IndexFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+	if i < 0 {
+		return errors.New("it is linked statically; build it against the shared C library and libonnxruntime.so")
+	}
+	if loader, _ := io.ReadAll(file.Progs[i].Open()); bytes.Contains(loader, []byte("musl")) {
+		return errors.New("it is built for musl, and ortshim needs glibc")
 	}
 	return nil
 }
@@ -129,6 +144,12 @@ func findShim(named string) (string, error) {
 		_, source, _, _ := runtime.Caller(0)
 		bin := filepath.Dir(self)
 		places = []string{filepath.Join(bin, name), filepath.Join(bin, "..", "lib", name), filepath.Join(bin, "..", name)}
+		for _, packages := range []string{"lib*/python3*/*-packages", "."} { // where pip puts it; the second is for --target
+			found, _ := fs.Glob(os.DirFS(filepath.Dir(bin)), path.Join(packages, "ortshim", name))
+			for _, place := range found {
+				places = append(places, filepath.Join(bin, "..", place))
+			}
+		}
 		if filepath.IsAbs(source) {
 			places = append(places, filepath.Join(source, "..", "..", "..", "build", name))
 		}
@@ -137,17 +158,17 @@ func findShim(named string) (string, error) {
 		if !isShim(place) { // the loader would at most warn, and go on
 			continue
 		}
-		path, err := filepath.Abs(place)
-		if err == nil && strings.ContainsAny(path, " :") {
-			err = fmt.Errorf("the loader cannot preload %q, which has a space or a colon; give --shim a link to it", path)
+		place, err := filepath.Abs(place)
+		if err == nil && strings.ContainsAny(place, " :") {
+			err = fmt.Errorf("the loader cannot preload %q, which has a space or a colon; give --shim a link to it", place)
 		}
-		return path, err
+		return place, err
 	}
 	return "", fmt.Errorf("found no %s at %q; run `make lib` or `make install` in the clone, or name it with --shim", name, places)
 }
 
-func isShim(path string) bool {
-	file, err := elf.Open(path)
+func isShim(name string) bool {
+	file, err := elf.Open(name)
 	if err != nil {
 		return false
 	}

@@ -24,6 +24,7 @@ static void restore_signals(void) {
 import "C"
 
 import (
+	"io/fs"
 	"os"
 	"runtime"
 	"syscall"
@@ -35,4 +36,11 @@ func become(program string, args []string) error {
 	runtime.LockOSThread() // the mask is the thread's
 	C.restore_signals()
 	return syscall.Exec(program, args, os.Environ())
+}
+
+// ownsProcess reports whether a set-user-ID or set-group-ID file would leave the
+// process's identity as it is.
+func ownsProcess(file fs.FileInfo) bool {
+	owner := file.Sys().(*syscall.Stat_t)
+	return (file.Mode()&fs.ModeSetuid == 0 || int(owner.Uid) == os.Getuid()) && (file.Mode()&fs.ModeSetgid == 0 || int(owner.Gid) == os.Getgid())
 }

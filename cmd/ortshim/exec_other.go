@@ -2,6 +2,11 @@
 
 package main
 
-import "errors"
+import (
+	"errors"
+	"io/fs"
+)
 
 func become(string, []string) error { return errors.ErrUnsupported }
+
+func ownsProcess(fs.FileInfo) bool { return true }

@@ -11,11 +11,11 @@ const (
 	classes            = 64 * classesPerDoubling
 )
 
-// A History estimates how much memory work will need from the size of its
+// A history estimates how much memory work will need from the size of its
 // input, by what earlier work of like size took. An estimate that is too low
 // costs a second attempt, and one that is too high costs concurrency; neither
-// is unsafe. The zero History is empty, and it is safe for concurrent use.
-type History struct {
+// is unsafe. The zero history is empty, and it is safe for concurrent use.
+type history struct {
 	// Each class holds the bits of a float32: its peak per byte of input.
 	ratios [classes]atomic.Uint32
 }
@@ -23,8 +23,8 @@ type History struct {
 // classOf takes the exponent and the top two bits of a size as a float.
 func classOf(size float32) int { return int(math.Float32bits(size)>>21) - 127*classesPerDoubling }
 
-// Record notes that work on size bytes held peak bytes at most.
-func (h *History) Record(size, peak int64) {
+// record notes that work on size bytes held peak bytes at most.
+func (h *history) record(size, peak int64) {
 	s := float32(max(size, 1))
 	slot := &h.ratios[classOf(s)]
 	// One size covers many shapes, so the largest counts. It fades, so that a
@@ -36,10 +36,10 @@ func (h *History) Record(size, peak int64) {
 	}
 }
 
-// Estimate returns the likely peak of work on size bytes, in proportion to the
+// estimate returns the likely peak of work on size bytes, in proportion to the
 // nearest size on record. With none, it is zero: work is refused memory rather
 // than harmed by optimism.
-func (h *History) Estimate(size int64) int64 {
+func (h *history) estimate(size int64) int64 {
 	s := float32(max(size, 1))
 	class := classOf(s)
 	for distance := range classes {

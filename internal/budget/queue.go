@@ -1,26 +1,19 @@
-// Package budget decides when a piece of work may start, so that concurrent work
-// fits in a budget of memory.
-//
-// Invariant: if nothing is running, nothing is waiting. Work is admitted in
-// order of arrival, and the head of the queue is admitted at the latest when
-// all before it has left. So there is no deadlock and no starvation, whatever
-// the estimates.
 package budget
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
-// A Ticket stands for one piece of work in one queue. It may be used again once
+// A ticket stands for one piece of work in one queue. It may be used again once
 // the work has left.
-type Ticket struct {
-	// Need is the most bytes that the work is expected to hold at once.
-	Need int64
-	// Held returns the bytes that it holds now.
-	Held func() int64
+type ticket struct {
+	// need is the most bytes that the work is expected to hold at once.
+	need int64
+	// held returns the bytes that it holds now.
+	held func() int64
 
 	number   uint64
 	alone    bool
@@ -28,41 +21,38 @@ type Ticket struct {
 	admitted chan struct{} // only while it waits
 }
 
-// A Queue admits work to one budget. It is safe for concurrent use.
-type Queue struct {
-	// Room returns how many bytes of the budget are not held now.
-	Room func() int64
-	// Most is how much work may run at once, or zero for any amount.
-	Most int
+// A queue decides when work may start. It is safe for concurrent use.
+//
+// Invariant: if nothing is running, nothing is waiting. Work is admitted in
+// order of arrival, and the head of the queue is admitted at the latest when
+// all before it has left. So there is no deadlock and no starvation, whatever
+// the estimates.
+type queue struct {
+	// room returns how many bytes of the budget are not held now.
+	room func() int64
+	// most is how much work may run at once, or zero for any amount.
+	most int
+
+	waits, retries, refusals atomic.Uint64
 
 	mu      sync.Mutex
 	issued  uint64
-	running []*Ticket
-	waiting []*Ticket // by number
+	running []*ticket
+	waiting []*ticket // by number
 }
 
-// Join puts work at the back of the queue, and reports whether it was admitted
-// at once. If not, the caller must call [Queue.Wait].
-func (q *Queue) Join(t *Ticket) bool {
+// join puts work at the back of the queue, and reports whether it was admitted at
+// once. If not, its channel closes when it is. Work that has left and must be done
+// again alone keeps its place in the order.
+func (q *queue) join(t *ticket, alone bool) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.issued++
-	t.number, t.alone = q.issued, false
-	return q.enqueue(t)
-}
-
-// Rejoin is Join for work that has left and must be done again. It keeps its
-// place in the order, and will run alone.
-func (q *Queue) Rejoin(t *Ticket) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	t.alone = true
-	return q.enqueue(t)
-}
-
-func (q *Queue) enqueue(t *Ticket) bool {
-	t.crowded = false
-	place, _ := slices.BinarySearchFunc(q.waiting, t, func(a, b *Ticket) int { return cmp.Compare(a.number, b.number) })
+	if !alone {
+		q.issued++
+		t.number = q.issued
+	}
+	t.alone, t.crowded = alone, false
+	place, _ := slices.BinarySearchFunc(q.waiting, t, func(a, b *ticket) int { return cmp.Compare(a.number, b.number) })
 	if place == 0 && q.fits(t) {
 		q.start(t)
 		return true
@@ -72,21 +62,9 @@ func (q *Queue) enqueue(t *Ticket) bool {
 	return false
 }
 
-// Wait blocks until the work is admitted. If the context ends first, the work
-// has left.
-func (q *Queue) Wait(ctx context.Context, t *Ticket) error {
-	select {
-	case <-t.admitted:
-		return nil
-	case <-ctx.Done():
-		q.Leave(t)
-		return ctx.Err()
-	}
-}
-
-// Leave takes work out of the queue, whether it is running or waiting. It
+// leave takes work out of the queue, whether it is running or waiting. It
 // reports whether other work ran beside it.
-func (q *Queue) Leave(t *Ticket) (crowded bool) {
+func (q *queue) leave(t *ticket) (crowded bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if i := slices.Index(q.running, t); i >= 0 {
@@ -103,28 +81,35 @@ func (q *Queue) Leave(t *Ticket) (crowded bool) {
 	return t.crowded
 }
 
-// Len returns how much work is running, and how much is waiting.
-func (q *Queue) Len() (running, waiting int) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return len(q.running), len(q.waiting)
+// Admission counts runs and loads.
+type Admission struct {
+	Waiting  int    `json:"waiting"`  // in the queue for this limit now
+	Waits    uint64 `json:"waits"`    // that had to wait
+	Retries  uint64 `json:"retries"`  // that were refused memory beside others, and done again alone
+	Refusals uint64 `json:"refusals"` // that failed for lack of memory
 }
 
-func (q *Queue) fits(t *Ticket) bool {
+func (q *queue) admission() Admission {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return Admission{len(q.waiting), q.waits.Load(), q.retries.Load(), q.refusals.Load()}
+}
+
+func (q *queue) fits(t *ticket) bool {
 	if len(q.running) == 0 {
 		return true
 	}
-	if t.alone || q.running[0].alone || len(q.running) == q.Most {
+	if t.alone || q.running[0].alone || len(q.running) == q.most {
 		return false
 	}
-	room := q.Room()
+	room := q.room()
 	for _, other := range q.running {
-		room -= max(other.Need-other.Held(), 0)
+		room -= max(other.need-other.held(), 0)
 	}
-	return t.Need <= room
+	return t.need <= room
 }
 
-func (q *Queue) start(t *Ticket) {
+func (q *queue) start(t *ticket) {
 	if len(q.running) > 0 {
 		t.crowded, q.running[0].crowded = true, true // any others are already
 	}

@@ -1,6 +1,6 @@
 """The memory layer for ONNX Runtime: one pool for all sessions, which gives idle memory back.
 
-    session = onnxruntime.InferenceSession(path, ortshim.session_options())
+    ortshim.install()  # serves every session that is made afterwards
 
 Importing this package starts nothing. Its first use does.
 """
@@ -11,8 +11,12 @@ import os
 if not os.environ.get("ORT_DISABLE_TELEMETRY"):
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-from ._library import LIBRARY, Error, ForkedError, OutOfMemoryError
+# Under `ortshim exec`, importing it imports the modules below. They must not be half done by then.
+import onnxruntime  # noqa: F401
+
+from ._library import LIBRARY, Error, ForkedError, OutOfMemoryError, OverLimitError
 from ._pool import Stats, configure, session_options, stats, trim
+from ._sessions import install
 from ._tensor import Tensor
 
 __all__ = [
@@ -20,9 +24,11 @@ __all__ = [
     "Error",
     "ForkedError",
     "OutOfMemoryError",
+    "OverLimitError",
     "Stats",
     "Tensor",
     "configure",
+    "install",
     "session_options",
     "stats",
     "trim",

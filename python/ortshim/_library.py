@@ -1,14 +1,27 @@
 """Loads libortshim.so, introduces ONNX Runtime to it, and turns its statuses into exceptions."""
 
 import ctypes
-import functools
-from ctypes import c_char_p, c_size_t, c_void_p
+import os
+from ctypes import c_bool, c_char_p, c_size_t, c_void_p
 from pathlib import Path
+from typing import Any
 
-import onnxruntime
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, RuntimeException, SessionOptions
+from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as Unsupported
 
-LIBRARY = str(Path(__file__).with_name("libortshim.so"))
-"""The path of the bundled library, for `onnxruntime.register_execution_provider_library`."""
+
+def _find_library() -> str:
+    """Prefer the library that `ortshim exec` has loaded: a process must not have two."""
+    try:
+        path = ctypes.CDLL("libortshim.so.1", os.RTLD_NOLOAD).ortshim_binding_library
+    except (OSError, AttributeError):
+        return str(Path(__file__).with_name("libortshim.so"))
+    path.restype = c_char_p
+    return os.fsdecode(path())
+
+
+LIBRARY = _find_library()
+"""The path of the library, for `onnxruntime.register_execution_provider_library`."""
 
 
 class Error(RuntimeError):
@@ -19,11 +32,22 @@ class OutOfMemoryError(Error, MemoryError):
     """A limit, the system or a device refused memory."""
 
 
+class OverLimitError(OutOfMemoryError, Fail, RuntimeException):  # type: ignore[misc]
+    """A run or load cannot fit under the limit, even by itself.
+
+    It is also each of the exceptions that ONNX Runtime raises when memory runs out.
+    """
+
+
 class ForkedError(Error):
-    """A forked child cannot do what was asked."""
+    """A forked child cannot use a device that its parent had started."""
 
 
-# These follow ortshim.h.
+class TooOldError(Error):
+    """ONNX Runtime is too old to serve."""
+
+
+# These follow ortshim.h and cabi/binding.go.
 _EXCEPTIONS: dict[int, type[Exception]] = {1: ValueError, 4: OutOfMemoryError, 5: ForkedError}
 _SIGNATURES = {
     "ortshim_open": [c_void_p, c_char_p, c_void_p],
@@ -33,31 +57,54 @@ _SIGNATURES = {
     "ortshim_copy": [c_void_p, c_char_p, c_void_p, c_char_p, c_void_p, c_size_t],
     "ortshim_get_stats": [c_void_p, c_char_p, c_void_p],
     "ortshim_trim": [c_void_p, c_void_p],
+    "ortshim_binding_load": [c_void_p, c_char_p, c_size_t, c_char_p, c_void_p],
 }
 
 
-def apply(options: onnxruntime.SessionOptions) -> None:
+def apply(options: SessionOptions) -> None:
     """Put options on the pool.
 
     Python's ONNX Runtime exports no C API, but hands it to a library of operators.
     """
     try:
         options.register_custom_ops_library(LIBRARY)
-    except onnxruntime.capi.onnxruntime_pybind11_state.Fail as failure:
+    except Unsupported as failure:
+        raise TooOldError(str(failure)) from None
+    except Fail as failure:
         raise Error(str(failure)) from None
+
+
+def entry(options: SessionOptions | None, key: str) -> str:
+    """Return a config entry, or "" if it is not set."""
+    try:
+        return options.get_session_config_entry(key) if options else ""
+    except RuntimeError:
+        return ""
 
 
 class Handle:
     """An open handle of the library. It is never closed, so memory stays valid at exit."""
 
     def __init__(self) -> None:
-        apply(onnxruntime.SessionOptions())
+        options = SessionOptions()
+        options.add_session_config_entry("ortshim.ask", "1")
+        apply(options)
+        self._base = int(entry(options, "ortshim.base"))
+
         self._library = ctypes.CDLL(LIBRARY)
         for name, arguments in _SIGNATURES.items():
             getattr(self._library, name).argtypes = arguments
         self._library.ortshim_last_error.restype = c_char_p
-        self._library.OrtGetApiBase.restype = c_void_p
         self._shim = self._open("")
+
+        # The quick steps keep the GIL. Taking it back from a busy thread would cost milliseconds.
+        quick = ctypes.PyDLL(LIBRARY)
+        self.run = _step(quick.ortshim_binding_run, c_size_t)
+        self.end = _step(quick.ortshim_binding_end)
+        self.failed = _step(quick.ortshim_binding_failed, c_char_p, c_void_p, c_size_t, c_size_t)
+        self.arenas = _step(quick.ortshim_binding_arenas, c_char_p, c_bool)
+        self.wait = _step(self._library.ortshim_binding_wait)
+        self.release = _step(self._library.ortshim_binding_release)
 
     def configure(self, options: str) -> None:
         """Change the process's settings."""
@@ -65,22 +112,27 @@ class Handle:
 
     def _open(self, options: str) -> c_void_p:
         shim = c_void_p()
-        self._check(self._library.ortshim_open(self._library.OrtGetApiBase(), text(options), ctypes.byref(shim)))
+        self.check(self._library.ortshim_open(self._base, text(options), ctypes.byref(shim)))
         return shim
 
     def call(self, name: str, *arguments: object) -> None:
         """Call a function that takes the handle first."""
-        self._check(getattr(self._library, name)(self._shim, *arguments))
+        self.check(getattr(self._library, name)(self._shim, *arguments))
 
-    def _check(self, status: int) -> None:
+    def check(self, status: int) -> None:
+        """Raise the exception for a status, if it is a failure."""
         if status:
-            raise _EXCEPTIONS.get(status, Error)(self._library.ortshim_last_error().decode(errors="replace"))
+            raise _EXCEPTIONS.get(status, Error)(self.last_error())
+
+    def last_error(self) -> str:
+        """Return the reason for this thread's last failure."""
+        return self._library.ortshim_last_error().decode(errors="replace")  # type: ignore[no-any-return]
 
 
-@functools.cache
-def handle() -> Handle:
-    """Return the process's handle. Threads that race may each open one, which does no harm."""
-    return Handle()
+def _step(function: Any, *arguments: type) -> Any:
+    """Declare a function that takes a session's key first."""
+    function.argtypes = c_size_t, *arguments
+    return function
 
 
 def text(value: str) -> bytes:

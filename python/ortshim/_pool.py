@@ -3,18 +3,19 @@
 import ctypes
 import dataclasses
 
-from onnxruntime import SessionOptions
+from onnxruntime.capi.onnxruntime_pybind11_state import SessionOptions
 
-from . import _library
+from . import _library, _sessions
 
 
 def session_options(options: SessionOptions | None = None) -> SessionOptions:
-    """Return options, or new ones, with which sessions take their host memory from the pool.
+    """Return options, or new ones, with which sessions take their host memory from the pool, and queue.
 
     Raises Error if they would not.
     """
     if options is None:
         options = SessionOptions()
+    _sessions.handle()
     _library.apply(options)
     if options.get_session_config_entry("session.use_env_allocators") != "1":
         raise _library.Error("ortshim: the options turn session.use_env_allocators off, so they cannot use the pool")
@@ -31,7 +32,7 @@ def configure(*, limit: int | str | None = None, device: str = "cpu", idle_windo
     options = [f"{key}={value}" for key, value in settings.items() if value is not None]
     if any("," in option for option in options):
         raise ValueError(f"ortshim: a setting cannot contain a comma: {options}")
-    _library.handle().configure(",".join(options))
+    _sessions.handle().configure(",".join(options))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,12 +63,12 @@ def stats(device: str = "cpu") -> Stats:
     """Return the statistics of a device's pool."""
     words = (ctypes.c_uint64 * (1 + len(dataclasses.fields(Stats))))()
     words[0] = ctypes.sizeof(words)
-    _library.handle().call("ortshim_get_stats", _library.text(device), words)
+    _sessions.handle().call("ortshim_get_stats", _library.text(device), words)
     return Stats(*words[1:])
 
 
 def trim() -> int:
     """Return idle memory to the system now, instead of in a few seconds, and say how many bytes."""
     released = ctypes.c_uint64()
-    _library.handle().call("ortshim_trim", ctypes.byref(released))
+    _sessions.handle().call("ortshim_trim", ctypes.byref(released))
     return released.value

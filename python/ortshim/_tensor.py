@@ -1,24 +1,29 @@
 """Tensors in a device's pool, which other libraries take by DLPack."""
 
+from __future__ import annotations
+
 import contextlib
 import ctypes
 import math
 import operator
 import weakref
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import numpy.typing as npt
 
-from . import _dlpack, _library
+from . import _dlpack, _library, _sessions
+
+if TYPE_CHECKING:  # `ortshim exec` brings the package to Python 3.10 too
+    from typing import Self
 
 
 class _Block:
     """A block of a pool, freed with its last reference. NumPy sees it as a vector of bytes."""
 
     def __init__(self, device: bytes, size: int) -> None:
-        handle, address = _library.handle(), ctypes.c_void_p()
+        handle, address = _sessions.handle(), ctypes.c_void_p()
         if size > np.iinfo(np.intp).max:
             raise _library.OutOfMemoryError(f"ortshim: {size} bytes do not fit in an address space")
         handle.call("ortshim_alloc", device, max(size, 1), ctypes.byref(address))  # NumPy wants an address
@@ -113,4 +118,4 @@ class Tensor:
 
 def _copy(to_device: str, to: npt.NDArray[Any], from_device: str, source: npt.NDArray[Any]) -> None:
     arguments = _library.text(to_device), to.ctypes.data, _library.text(from_device), source.ctypes.data, to.nbytes
-    _library.handle().call("ortshim_copy", *arguments)
+    _sessions.handle().call("ortshim_copy", *arguments)

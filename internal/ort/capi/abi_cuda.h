@@ -7,7 +7,7 @@
 
 typedef struct OrtCUDAProviderOptionsV2 OrtCUDAProviderOptionsV2;
 
-// Where API 24 has this among the optional fields of an OrtEp; see ep.h.
+// Where API 24 has this among the optional fields of an OrtEp; see plugin/tables.h.
 enum { ORTSHIM_IsConcurrentRunSupported = 5 };
 
 SLOT(131, OrtStatus *, CreateAllocator, (const OrtSession *session, const OrtMemoryInfo *info, OrtAllocator **out),

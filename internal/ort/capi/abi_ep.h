@@ -40,7 +40,7 @@ typedef struct OrtDataTransferImpl {
   OrtStatus *(*CopyTensors)(struct OrtDataTransferImpl *self, const OrtValue **src, OrtValue **dst, OrtSyncStream **streams, size_t count);
 } OrtDataTransferImpl;
 
-// Optional fields follow these two; see ep.h.
+// Optional fields follow these two; see plugin/tables.h.
 typedef struct OrtEp {
   uint32_t ort_version_supported;
   const char *(*GetName)(const struct OrtEp *self);

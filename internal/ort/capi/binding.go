@@ -6,19 +6,20 @@ import "C"
 import (
 	"unsafe"
 
+	"github.com/ortshim/go-ortshim/internal/ort/scope"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 )
 
 // RunTo is [Call.Run] with a say in where ORT allocates each output: memoryOf is
 // given its number in the call. Run itself always ends with a copy to the host.
-func (c *Call) RunTo(memoryOf func(n int) memoryinfo.Info) error {
+func (c *Call) RunTo(within scope.Scope, memoryOf func(n int) memoryinfo.Info) error {
 	l := c.session.lib
 	var binding *C.OrtIoBinding
 	if err := l.check(C.ortshim_CreateIoBinding(l.api, c.c.session, &binding)); err != nil {
 		return err
 	}
 	defer C.ortshim_ReleaseIoBinding(l.api, binding)
-	err := Scope{c.c.scope}.Do(func() error { // binding an input may allocate, to copy it
+	err := within.Do(func() error { // binding an input may allocate, to copy it
 		if err := c.bind(binding, memoryOf); err != nil {
 			return err
 		}

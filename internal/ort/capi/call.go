@@ -14,15 +14,14 @@ typedef struct {
   const OrtApi *api;
   OrtSession *session;
   OrtRunOptions *options;
-  ortshim_scope *scope;
   ortshim_list inputs, outputs;
 } ortshim_call;
 
-// Every run passes through here. As an integer, the address is spared cgo's
-// search for Go pointers, of which it has none.
-static inline OrtStatus *ortshim_run(uintptr_t address) {
+// Every run passes through here. As integers, the addresses are spared cgo's
+// search for Go pointers, of which they have none.
+static inline OrtStatus *ortshim_run(uintptr_t address, uintptr_t scope) {
   const ortshim_call *c = (const ortshim_call *)address;
-  ortshim_scope *outer = ortshim_swap_scope(c->scope);
+  ortshim_scope *outer = ortshim_swap_scope((ortshim_scope *)scope);
   OrtStatus *status = ortshim_Run(c->api, c->session, c->options, c->inputs.names, (const OrtValue *const *)c->inputs.values,
                                   c->inputs.count, c->outputs.names, c->outputs.count, c->outputs.values);
   ortshim_swap_scope(outer);
@@ -31,7 +30,12 @@ static inline OrtStatus *ortshim_run(uintptr_t address) {
 */
 import "C"
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/ortshim/go-ortshim/internal/ort/scope"
+	"github.com/ortshim/go-ortshim/internal/sys/cmem"
+)
 
 // A Call is the arguments of a run, in C memory, to be filled again and again.
 // It owns none of the values. Only Terminate may overlap its other methods.
@@ -40,8 +44,8 @@ type Call struct {
 	c       *C.ortshim_call
 }
 
-// NewCall returns an empty call, whose runs allocate within scope.
-func (s *Session) NewCall(scope Scope) (*Call, error) {
+// NewCall returns an empty call.
+func (s *Session) NewCall() (*Call, error) {
 	l := s.lib
 	var options *C.OrtRunOptions
 	if err := l.check(C.ortshim_CreateRunOptions(l.api, &options)); err != nil {
@@ -52,24 +56,14 @@ func (s *Session) NewCall(scope Scope) (*Call, error) {
 		C.ortshim_ReleaseRunOptions(l.api, options)
 		return nil, err
 	}
-	c := &zeroed[C.ortshim_call](1)[0]
-	*c = C.ortshim_call{api: l.api, session: s.session, options: options, scope: scope.c,
+	c := cmem.New[C.ortshim_call]()
+	*c = C.ortshim_call{api: l.api, session: s.session, options: options,
 		inputs: newList(len(s.Inputs)), outputs: newList(len(s.Outputs))}
 	return &Call{s, c}, nil
 }
 
-// zeroed returns n elements of C memory. Go must not store a pointer over
-// garbage, which its write barrier would take for a pointer too.
-func zeroed[T any](n int) []T {
-	var element T
-	size := n * int(unsafe.Sizeof(element))
-	memory := C.malloc(C.size_t(size))
-	clear(unsafe.Slice((*byte)(memory), size))
-	return unsafe.Slice((*T)(memory), n)
-}
-
 func newList(capacity int) C.ortshim_list {
-	return C.ortshim_list{names: &zeroed[*C.char](capacity + 1)[0], values: &zeroed[Value](capacity + 1)[0]}
+	return C.ortshim_list{names: &cmem.Slice[*C.char](capacity + 1)[0], values: &cmem.Slice[Value](capacity + 1)[0]}
 }
 
 // Reset empties the call.
@@ -88,9 +82,9 @@ func add(list *C.ortshim_list, names []*C.char, port int, v Value) {
 	list.count++
 }
 
-// Run runs the session. If it fails, ORT has allocated no output.
-func (c *Call) Run() error {
-	if status := C.ortshim_run(C.uintptr_t(uintptr(unsafe.Pointer(c.c)))); status != nil {
+// Run runs the session, which allocates within a scope. If it fails, ORT has allocated no output.
+func (c *Call) Run(within scope.Scope) error {
+	if status := C.ortshim_run(C.uintptr_t(uintptr(unsafe.Pointer(c.c))), C.uintptr_t(uintptr(within.Pointer()))); status != nil {
 		return c.session.lib.check(status)
 	}
 	return nil

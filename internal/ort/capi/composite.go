@@ -4,30 +4,17 @@ package capi
 import "C"
 
 import (
-	"encoding/binary"
-	"slices"
 	"unsafe"
 
 	"github.com/ortshim/go-ortshim/dtype"
-	"github.com/ortshim/go-ortshim/pool"
+	"github.com/ortshim/go-ortshim/internal/onnx"
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
-func (l *Library) hostAllocator() (*C.OrtAllocator, error) {
-	host, err := pool.Host()
-	if err != nil {
-		return nil, err
-	}
-	return l.Allocator(host)
-}
-
-// NewStrings returns a copy of a tensor of strings. Any bytes survive, NUL too.
-func (l *Library) NewStrings(t *tensor.Tensor) (Value, error) {
+// NewStrings returns a copy of a tensor of strings, from an OrtAllocator. Any bytes
+// survive, NUL too.
+func (l *Library) NewStrings(t *tensor.Tensor, allocator unsafe.Pointer) (Value, error) {
 	texts, err := tensor.Strings(t)
-	if err != nil {
-		return nil, err
-	}
-	host, err := l.hostAllocator()
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +23,7 @@ func (l *Library) NewStrings(t *tensor.Tensor) (Value, error) {
 		buffer *C.char
 		shape  = shapeOf(t)
 	)
-	err = l.check(C.ortshim_CreateTensorAsOrtValue(l.api, host, &shape.dims[0], shape.rank, C.ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING, &v))
+	err = l.check(C.ortshim_CreateTensorAsOrtValue(l.api, (*C.OrtAllocator)(allocator), &shape.dims[0], shape.rank, C.ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING, &v))
 	if err != nil {
 		return nil, err
 	}
@@ -92,49 +79,28 @@ func (l *Library) Count(v Value) (int, error) {
 	return int(count), err
 }
 
-// Item returns an item of a sequence, or a map's keys (0) or values (1). It
-// outlives v.
-func (l *Library) Item(v Value, i int) (Value, error) {
-	host, err := l.hostAllocator()
-	if err != nil {
-		return nil, err
-	}
+// Item returns an item of a sequence, or a map's keys (0) or values (1). It is
+// a copy from an OrtAllocator, and outlives v.
+func (l *Library) Item(v Value, i int, allocator unsafe.Pointer) (Value, error) {
 	var item Value
-	err = l.check(C.ortshim_GetValue(l.api, v, C.int(i), host, &item))
+	err := l.check(C.ortshim_GetValue(l.api, v, C.int(i), (*C.OrtAllocator)(allocator), &item))
 	return item, err
 }
 
 // EmptySequence returns a sequence of no tensors. The C API cannot make one, so
 // a model of one SequenceEmpty node does.
 func (l *Library) EmptySequence(item dtype.Type) (Value, error) {
-	s, err := l.NewSession(Model{Bytes: emptySequenceModel(item)}, SessionConfig{Threads: 1})
+	options, err := l.NewOptions(nil)
 	if err != nil {
 		return nil, err
 	}
-	defer s.Release()
-	call, err := s.NewCall(Scope{})
-	if err != nil {
+	defer options.Release()
+	if err := options.SetThreads(1); err != nil {
 		return nil, err
 	}
-	defer call.Release()
-	call.AddOutput(0, nil)
-	if err := call.Run(); err != nil {
-		return nil, err
-	}
-	return call.Output(0), nil
-}
-
-// emptySequenceModel encodes the model, with the field numbers of onnx.proto.
-func emptySequenceModel(item dtype.Type) []byte {
-	number := func(field, n byte) []byte { return []byte{field << 3, n} } // n < 128
-	message := func(field uint64, parts ...[]byte) []byte {
-		body := slices.Concat(parts...)
-		return append(binary.AppendUvarint(binary.AppendUvarint(nil, field<<3|2), uint64(len(body))), body...)
-	}
-	text := func(field uint64, s string) []byte { return message(field, []byte(s)) }
-	integerKind := []byte{0xa0, 1, 2} // AttributeProto.type, field 20, is INT
-	node := message(1, text(2, "out"), text(4, "SequenceEmpty"), message(5, text(1, "dtype"), number(3, byte(item)), integerKind))
-	output := message(12, text(1, "out"))
-	const irVersion, opset = 7, 13
-	return slices.Concat(number(1, irVersion), message(7, node, text(2, "empty"), output), message(8, number(2, opset)))
+	return options.Evaluate(onnx.Graph{
+		Name:    "empty",
+		Nodes:   []onnx.Node{{Operator: "SequenceEmpty", Outputs: []string{"out"}, Attributes: map[string]any{"dtype": int(item)}}},
+		Outputs: []onnx.Value{{Name: "out"}},
+	})
 }

@@ -1,5 +1,5 @@
-// Package capi holds every call into ONNX Runtime (ORT), and every table
-// handed to it.
+// Package capi makes the calls into ONNX Runtime (ORT). Its abi_*.h files declare
+// ORT's C interface for the packages beside it too.
 //
 // Invariant: what ORT has been given stays valid for the life of the process.
 // Sessions keep calling an allocator after it is unregistered, and outputs call
@@ -7,20 +7,22 @@
 // environments, allocators and memory infos are never released.
 package capi
 
+// #cgo CFLAGS: -I${SRCDIR}/../scope
 // #include "abi_core.h"
-// #include "loop.h"
 import "C"
 
 import (
 	"fmt"
-	"iter"
-	"os"
+	"runtime"
+	"slices"
 	"sync"
 	"unsafe"
 
+	"github.com/ortshim/go-ortshim/internal/sys/cmem"
 	"github.com/ortshim/go-ortshim/internal/sys/dl"
+	"github.com/ortshim/go-ortshim/internal/sys/fork"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/memoryinfo"
-	"github.com/ortshim/go-ortshim/pool"
 )
 
 const (
@@ -28,160 +30,104 @@ const (
 	apiVersion = 23
 	// Accepted says which releases of ORT work.
 	Accepted = "ONNX Runtime 1.23 or newer"
-
-	entryPoint = "OrtGetApiBase"
-	// standInMark tells libortshim.so, which has that entry point too, from an ORT.
-	standInMark = "ortshim_open"
 )
+
+// A Base is the address of an OrtApiBase, which tells one copy of ORT from another.
+type Base uintptr
+
+func baseFrom(entry uintptr) Base {
+	return Base(unsafe.Pointer(C.ortshim_GetApiBase(C.uintptr_t(entry))))
+}
+
+func (b Base) c() *C.OrtApiBase { return (*C.OrtApiBase)(vm.Pointer(uintptr(b))) }
+
+// Table returns the address of the OrtApi that programs get for a version, or zero.
+func (b Base) Table(version int) uintptr {
+	return uintptr(unsafe.Pointer(C.ortshim_GetApi(b.c(), C.uint32_t(version))))
+}
+
+// Path returns the file that holds this copy of ORT. It need not be a library of
+// its own: Python's is part of a module.
+func (b Base) Path() string { return dl.PathOf(uintptr(unsafe.Pointer(b.c().GetApi))) }
 
 // A Library is one copy of ORT in the process, with its environment. It is
 // safe for concurrent use.
 type Library struct {
+	Identity
+	api *C.OrtApi
+
+	mu    sync.Mutex
+	env   *C.OrtEnv // nil until Env
+	infos map[memoryinfo.Info]*C.OrtMemoryInfo
+}
+
+// An Identity is the part of a [Library] that never changes.
+type Identity struct {
 	Path, Version string
-
-	base  *C.OrtApiBase
-	api   *C.OrtApi
-	env   *C.OrtEnv         // nil until Join
-	throw uintptr           // see thrower
-	loop  *C.ortshim_frames // see LearnLoops
-
-	learn    sync.Once
-	learnErr error
-
-	mu         sync.Mutex
-	infos      map[memoryinfo.Info]*C.OrtMemoryInfo
-	allocators map[*pool.Pool]*C.OrtAllocator
+	Base          Base
+	// API is the address of a copy of the OrtApi as ORT made it. Calls through it
+	// pass our hooks by.
+	API uintptr
+	// Thrower is the address of the C++ runtime's function that throws a
+	// std::runtime_error, or zero. ORT turns that into a status as it does its own
+	// arena's exception, and unlike std::bad_alloc it carries the cause.
+	Thrower uintptr
 }
 
-var libraries = struct {
-	sync.Mutex
-	byEntry map[uintptr]*Library
-}{byEntry: map[uintptr]*Library{}}
+var (
+	identities = fork.NewMap[Base, Identity]("libraries")
+	libraries  sync.Map // of *Library, by Base
+)
 
-// Open loads the ORT at path. Opening one file twice, by any path, gives the
-// same Library.
-func Open(path string) (*Library, error) {
-	DefaultTelemetryOff()
-	image, err := dl.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("load %q: %w; want %s", path, err, Accepted)
+// At returns the Library that has a base. It asks nothing of ORT's environment, so
+// it may be called while ORT holds that locked.
+func At(base Base) (*Library, error) {
+	if l, ok := libraries.Load(base); ok {
+		return l.(*Library), nil
 	}
-	return join(image)
-}
-
-// Loaded returns every copy of ORT that anyone has loaded into the process, or
-// else the one that was given to [Adopt].
-func Loaded() ([]*Library, error) {
-	if lib := adopted.Load(); lib != nil {
-		return []*Library{lib}, nil
-	}
-	var found []*Library
-	for image := range exporting() {
-		lib, err := join(image)
-		if err != nil {
+	id, inherited := identities.Load(base)
+	if !inherited {
+		var err error
+		if id, err = identify(base); err != nil {
 			return nil, err
 		}
-		found = append(found, lib)
 	}
-	return found, nil
+	l, raced := libraries.LoadOrStore(base, &Library{
+		Identity: id, api: (*C.OrtApi)(vm.Pointer(id.API)), infos: map[memoryinfo.Info]*C.OrtMemoryInfo{},
+	})
+	if !raced {
+		identities.Store(base, id)
+	}
+	return l.(*Library), nil
 }
 
-// exporting yields the ORTs that are libraries. The caller owns the references.
-func exporting() iter.Seq[dl.Image] {
-	return func(yield func(dl.Image) bool) {
-		for image := range dl.Exporting(entryPoint) {
-			if image.Symbol(standInMark) != 0 {
-				image.Close()
-			} else if !yield(image) {
-				return
-			}
-		}
+func identify(base Base) (Identity, error) {
+	id, table := Identity{Base: base, Version: C.GoString(C.ortshim_GetVersionString(base.c()))}, base.Table(apiVersion)
+	if table == 0 {
+		return id, fmt.Errorf("it is version %q, without API %d; want %s", id.Version, apiVersion, Accepted)
+	}
+	slots := cmem.New[[C.ORTSHIM_SLOTS]uintptr]()
+	*slots = *(*[C.ORTSHIM_SLOTS]uintptr)(vm.Pointer(table))
+	image := dl.Holding(table) // the reference is kept
+	id.Path, id.API, id.Thrower = image.Path, uintptr(unsafe.Pointer(slots)), image.Symbol(thrower())
+	return id, nil
+}
+
+func thrower() string {
+	switch runtime.GOOS {
+	case "darwin":
+		return "_ZNSt3__121__throw_runtime_errorEPKc"
+	case "windows":
+		return "?_Xruntime_error@std@@YAXPEBD@Z"
+	default:
+		return "_ZSt21__throw_runtime_errorPKc"
 	}
 }
 
-// join returns the Library in image, and takes over the reference to that.
-func join(image dl.Image) (lib *Library, err error) {
-	entry := image.Symbol(entryPoint)
-	libraries.Lock()
-	defer libraries.Unlock()
-	if lib = libraries.byEntry[entry]; lib != nil {
-		image.Close()
-		return lib, nil
-	}
-	if lib, err = start(image, entry); err != nil {
-		image.Close()
-		return nil, fmt.Errorf("load %q: %w", image.Path, err)
-	}
-	libraries.byEntry[entry] = lib
-	return lib, nil
-}
-
-func start(image dl.Image, entry uintptr) (*Library, error) {
-	if image.Symbol(standInMark) != 0 {
-		return nil, fmt.Errorf("it is ortshim's own library; want %s", Accepted)
-	}
-	if entry == 0 {
-		return nil, fmt.Errorf("it has no %s, so it is not %s", entryPoint, Accepted)
-	}
-	base := C.ortshim_GetApiBase(C.uintptr_t(entry))
-	if base == nil {
-		return nil, fmt.Errorf("its %s gives nothing; want %s", entryPoint, Accepted)
-	}
-	l, err := newLibrary(base, image.Path)
-	if err != nil {
-		return nil, err
-	}
-	l.throw = image.Symbol(thrower())
-	if guest.Load() {
-		return l, nil
-	}
-	return l, l.Join()
-}
-
-// Join takes a reference to ORT's one environment, which it creates if there is
-// none. Only a guest need call it.
-func (l *Library) Join() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.env != nil {
-		return nil
-	}
-	id := C.CString("ortshim")
-	defer C.free(unsafe.Pointer(id))
-	var env *C.OrtEnv
-	if err := l.check(C.ortshim_CreateEnv(l.api, C.ORT_LOGGING_LEVEL_ERROR, id, &env)); err != nil {
-		return err
-	}
-	l.env = env
-	if os.Getenv(telemetrySwitch) == "1" { // Windows builds ignore the switch
-		return l.check(C.ortshim_DisableTelemetryEvents(l.api, env))
-	}
-	return nil
-}
-
-// newLibrary returns a Library with no environment and no thrower.
-func newLibrary(base *C.OrtApiBase, path string) (*Library, error) {
-	l := &Library{
-		Path:       path,
-		Version:    C.GoString(C.ortshim_GetVersionString(base)),
-		base:       base,
-		api:        C.ortshim_GetApi(base, apiVersion),
-		infos:      map[memoryinfo.Info]*C.OrtMemoryInfo{},
-		allocators: map[*pool.Pool]*C.OrtAllocator{},
-	}
-	if l.api == nil {
-		return nil, fmt.Errorf("it is version %q, without API %d; want %s", l.Version, apiVersion, Accepted)
-	}
-	l.loop = &zeroed[C.ortshim_frames](1)[0]
-	return l, nil
-}
-
-const telemetrySwitch = "ORT_DISABLE_TELEMETRY"
-
-// DefaultTelemetryOff turns ORT's telemetry off unless the user has chosen.
-// ORT reads the setting once, so this must come before it starts.
-func DefaultTelemetryOff() {
-	if os.Getenv(telemetrySwitch) == "" {
-		_ = os.Setenv(telemetrySwitch, "1") // fails only for a malformed name
-	}
+// AtLeast reports whether ORT is of release 1.minor or later. Asking it for an API
+// that it lacks would make it complain on standard error.
+func (l *Library) AtLeast(minor int) bool {
+	var has [2]int
+	_, err := fmt.Sscanf(l.Version, "%d.%d", &has[0], &has[1])
+	return err == nil && slices.Compare(has[:], []int{1, minor}) >= 0
 }

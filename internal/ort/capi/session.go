@@ -3,7 +3,6 @@ package capi
 /*
 #include "abi_session.h"
 
-// Every session is created here.
 static inline OrtStatus *ortshim_create_session(const OrtApi *api, const OrtEnv *env, const void *path, const void *model,
                                                 size_t size, const OrtSessionOptions *options, OrtSession **out) {
   return path ? ortshim_CreateSession(api, env, path, options, out)
@@ -17,22 +16,15 @@ import (
 	"syscall"
 	"unicode/utf16"
 	"unsafe"
+
+	"github.com/ortshim/go-ortshim/internal/onnx"
+	"github.com/ortshim/go-ortshim/internal/ort/scope"
 )
 
 // A Model is the file at Path or, if that is empty, Bytes.
 type Model struct {
 	Path  string
 	Bytes []byte
-}
-
-// A SessionConfig says how to create a session.
-type SessionConfig struct {
-	Base       unsafe.Pointer // this Library's OrtSessionOptions to start from a copy of, or nil
-	Entries    map[string]string
-	Threads    int // within one operator; zero keeps Base's
-	PatternOff bool
-	// Finish, if set, has the last word on the OrtSessionOptions.
-	Finish func(options unsafe.Pointer) error
 }
 
 // A Session is an OrtSession, with what its model declares.
@@ -48,25 +40,26 @@ type Session struct {
 	inputNames, outputNames []*C.char
 }
 
-// NewSession loads a model. It keeps nothing of model.Bytes.
-func (l *Library) NewSession(model Model, config SessionConfig) (*Session, error) {
-	path, err := nativePath(model.Path)
+// NewSession loads a model, and may change the options. It keeps nothing of
+// model.Bytes.
+func (o Options) NewSession(model Model) (*Session, error) {
+	l := o.Library
+	path, err := NativePath(model.Path)
 	if err != nil {
 		return nil, err
 	}
-	options, err := l.newOptions(config)
+	env, err := l.Env()
 	if err != nil {
 		return nil, err
 	}
-	defer C.ortshim_ReleaseSessionOptions(l.api, options)
 	bytes := unsafe.Pointer(unsafe.SliceData(model.Bytes))
 	if bytes != nil {
-		if err := l.addEntry(options, "session.use_ort_model_bytes_directly", "0"); err != nil {
+		if err := o.SetEntry("session.use_ort_model_bytes_directly", "0"); err != nil {
 			return nil, err
 		}
 	}
 	var created *C.OrtSession
-	if err := l.check(C.ortshim_create_session(l.api, l.env, path, bytes, C.size_t(len(model.Bytes)), options, &created)); err != nil {
+	if err := l.check(C.ortshim_create_session(l.api, (*C.OrtEnv)(env), path, bytes, C.size_t(len(model.Bytes)), o.c(), &created)); err != nil {
 		return nil, err
 	}
 	s := &Session{lib: l, session: created}
@@ -85,8 +78,8 @@ func (s *Session) Release() {
 	}
 }
 
-// nativePath returns path as a string of ORTCHAR_T, or nil if it is empty.
-func nativePath(path string) (unsafe.Pointer, error) {
+// NativePath returns path as a string of ORTCHAR_T, or nil if it is empty.
+func NativePath(path string) (unsafe.Pointer, error) {
 	narrow, err := syscall.BytePtrFromString(path) // refuses a NUL
 	switch {
 	case err != nil || path == "":
@@ -97,37 +90,31 @@ func nativePath(path string) (unsafe.Pointer, error) {
 	return unsafe.Pointer(narrow), nil
 }
 
-func (l *Library) newOptions(config SessionConfig) (options *C.OrtSessionOptions, err error) {
-	if config.Base != nil {
-		err = l.check(C.ortshim_CloneSessionOptions(l.api, (*C.OrtSessionOptions)(config.Base), &options))
-	} else {
-		err = l.check(C.ortshim_CreateSessionOptions(l.api, &options))
+// GoPath is the reverse of NativePath.
+func GoPath(path unsafe.Pointer) string {
+	if path == nil || C.sizeof_ORTCHAR_T == 1 {
+		return C.GoString((*C.char)(path))
 	}
-	if err != nil {
-		return nil, err
+	var wide []uint16
+	for unit := path; *(*uint16)(unit) != 0; unit = unsafe.Add(unit, 2) {
+		wide = append(wide, *(*uint16)(unit))
 	}
-	for key, value := range config.Entries {
-		err = errors.Join(err, l.addEntry(options, key, value))
-	}
-	if config.Threads != 0 {
-		err = errors.Join(err, l.check(C.ortshim_SetIntraOpNumThreads(l.api, options, C.int(config.Threads))))
-	}
-	if config.PatternOff {
-		err = errors.Join(err, l.check(C.ortshim_DisableMemPattern(l.api, options)))
-	}
-	if err == nil && config.Finish != nil {
-		err = config.Finish(unsafe.Pointer(options))
-	}
-	if err != nil {
-		C.ortshim_ReleaseSessionOptions(l.api, options)
-		return nil, err
-	}
-	return options, nil
+	return string(utf16.Decode(wide))
 }
 
-func (l *Library) addEntry(options *C.OrtSessionOptions, key, value string) error {
-	k, v := C.CString(key), C.CString(value)
-	defer C.free(unsafe.Pointer(k))
-	defer C.free(unsafe.Pointer(v))
-	return l.check(C.ortshim_AddSessionConfigEntry(l.api, options, k, v))
+// Evaluate returns the one output of a graph that has no inputs.
+func (o Options) Evaluate(graph onnx.Graph) (Value, error) {
+	s, err := o.NewSession(Model{Bytes: graph.Model()})
+	if err != nil {
+		return nil, err
+	}
+	defer s.Release()
+	call, err := s.NewCall()
+	if err != nil {
+		return nil, err
+	}
+	defer call.Release()
+	call.AddOutput(0, nil)
+	err = call.Run(scope.Scope{})
+	return call.Output(0), err
 }

@@ -11,6 +11,8 @@
 
 typedef struct OrtApi OrtApi;
 
+enum { ORTSHIM_SLOTS = 390 };  // the length of the table in API 23
+
 // SLOT declares an entry of the OrtApi table. cgo cannot call a function
 // pointer, so it defines ortshim_NAME(api, ...), which does, and the index as
 // ORTSHIM_SLOT_NAME.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ortshim/go-ortshim/dtype"
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/internal/ort/plugin"
 	"github.com/ortshim/go-ortshim/provider"
 	"github.com/ortshim/go-ortshim/provider/neuron"
 	"github.com/ortshim/go-ortshim/tensor"
@@ -57,7 +58,7 @@ func bind(side string, tensors []neuron.TensorInfo, names []string, ports []capi
 	return bindings, nil
 }
 
-func (k *kernel) Compute(c *capi.Computation) error {
+func (k *kernel) Compute(c *plugin.Computation) error {
 	addrs, scratch := make([]provider.Addr, 0, 16), make([]int, 0, 8)
 	for _, b := range k.inputs {
 		in, err := c.Input(b.index, scratch)

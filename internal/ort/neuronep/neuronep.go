@@ -17,6 +17,7 @@ import (
 	"slices"
 
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/internal/ort/plugin"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/provider/neuron"
@@ -26,8 +27,8 @@ import (
 const Name = "OrtshimNeuronExecutionProvider"
 
 // New returns the provider for some pools, each over a [neuron.Memory].
-func New(pools ...*pool.Pool) capi.ExecutionProvider {
-	return capi.ExecutionProvider{Name: Name, Pools: pools, Claims: claims, Compile: compile, Unused: warn}
+func New(pools ...*pool.Pool) plugin.ExecutionProvider {
+	return plugin.ExecutionProvider{Name: Name, Pools: pools, Claims: claims, Compile: compile, Unused: warn}
 }
 
 // warn does not refuse: such a session can still read and write the core's
@@ -41,7 +42,7 @@ func claims(node *capi.Node) bool {
 	return node.Domain == domain && node.Operator == operator && string(node.Bytes(sourceKey)) == Name
 }
 
-func compile(node *capi.Node, memory *pool.Pool) (capi.Kernel, error) {
+func compile(node *capi.Node, memory *pool.Pool) (plugin.Kernel, error) {
 	if i := slices.Index(namesOf(node.Inputs), ""); i >= 0 {
 		return nil, fmt.Errorf("input %d is omitted, and a NEFF needs them all", i)
 	}

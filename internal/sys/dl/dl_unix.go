@@ -18,7 +18,16 @@ static uintptr_t ortshim_dlopen(const char *path, int flags, char **error) {
 	return (uintptr_t)handle;
 }
 
-static uintptr_t ortshim_dlsym(uintptr_t handle, const char *name) { return (uintptr_t)dlsym((void *)handle, name); }
+// Set while the thread makes a lookup of ours, for those who watch the program's.
+__thread volatile int ortshim_own_lookup __attribute__((tls_model("initial-exec")));
+
+static uintptr_t ortshim_dlsym(uintptr_t handle, const char *name) {
+	ortshim_own_lookup = 1;
+	void *addr = dlsym((void *)handle, name);
+	ortshim_own_lookup = 0;
+	return (uintptr_t)addr;
+}
+
 static void ortshim_dlclose(uintptr_t handle) { dlclose((void *)handle); }
 
 static const char *ortshim_dlowner(uintptr_t addr) {
@@ -45,8 +54,11 @@ func Open(path string) (Image, error) {
 }
 
 func open(path string, flags C.int) (Image, error) {
-	name := C.CString(path)
-	defer C.free(unsafe.Pointer(name))
+	var name *C.char // nil for the program itself
+	if path != "" {
+		name = C.CString(path)
+		defer C.free(unsafe.Pointer(name))
+	}
 	var message *C.char
 	handle := C.ortshim_dlopen(name, flags, &message)
 	defer C.free(unsafe.Pointer(message))
@@ -66,13 +78,26 @@ func Exporting(symbol string) iter.Seq[Image] {
 				continue // unloaded meanwhile, or not a file
 			}
 			// A lookup also searches the library's dependencies.
-			if addr := image.Symbol(symbol); addr == 0 || C.GoString(C.ortshim_dlowner(C.uintptr_t(addr))) != path {
+			if addr := image.Symbol(symbol); addr == 0 || PathOf(addr) != path {
 				image.Close()
 			} else if !yield(image) {
 				return
 			}
 		}
 	}
+}
+
+// PathOf returns the path of the library or program that holds an address, or "".
+func PathOf(addr uintptr) string { return C.GoString(C.ortshim_dlowner(C.uintptr_t(addr))) }
+
+// Holding returns the library that holds an address, or else the program.
+func Holding(addr uintptr) Image {
+	path := PathOf(addr)
+	image, err := open(path, C.RTLD_LAZY|C.RTLD_NOLOAD)
+	if err != nil {
+		image, _ = open("", C.RTLD_LAZY)
+	}
+	return Image{path, image.handle}
 }
 
 // Symbol returns the address of a symbol of the library or of one that it

@@ -22,15 +22,33 @@ func Exporting(symbol string) iter.Seq[Image] {
 			if _, err := windows.GetProcAddress(module, symbol); err != nil {
 				continue
 			}
-			path := make([]uint16, windows.MAX_LONG_PATH)
-			if _, err := windows.GetModuleFileName(module, &path[0], uint32(len(path))); err != nil {
-				continue
-			}
-			if image, err := Open(windows.UTF16ToString(path)); err == nil && !yield(image) {
+			if image, err := Open(pathOf(module)); err == nil && !yield(image) {
 				return
 			}
 		}
 	}
+}
+
+func pathOf(module windows.Handle) string {
+	path := make([]uint16, windows.MAX_LONG_PATH)
+	_, _ = windows.GetModuleFileName(module, &path[0], uint32(len(path))) // a failure leaves it empty
+	return windows.UTF16ToString(path)
+}
+
+// PathOf returns the path of the library or program that holds an address, or "".
+func PathOf(addr uintptr) string {
+	const flags = windows.GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | windows.GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT
+	var module windows.Handle
+	if windows.GetModuleHandleEx(flags, (*uint16)(unsafe.Add(nil, addr)), &module) != nil {
+		return ""
+	}
+	return pathOf(module)
+}
+
+// Holding returns the library or program that holds an address.
+func Holding(addr uintptr) Image {
+	image, _ := Open(PathOf(addr))
+	return image
 }
 
 // Symbol returns the address of a symbol of the library, or zero. Windows does

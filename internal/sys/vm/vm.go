@@ -8,10 +8,11 @@ package vm
 import "unsafe"
 
 // Pointer converts an address that is outside the Go heap, or that a cgo call in
-// progress has pinned.
+// progress has pinned. It does no arithmetic, whose result the compiler would take
+// never to be nil.
 //
 //go:nocheckptr
-func Pointer(addr uintptr) unsafe.Pointer { return unsafe.Add(nil, addr) }
+func Pointer(addr uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&addr)) }
 
 // Bytes views size bytes of host memory outside the Go heap.
 func Bytes(addr uintptr, size uint64) []byte {

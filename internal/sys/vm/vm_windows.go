@@ -33,3 +33,10 @@ func Commit(addr, size uintptr) syscall.Errno {
 func Decommit(addr, size uintptr) syscall.Errno {
 	return errno(windows.VirtualFree(addr, size, windows.MEM_DECOMMIT))
 }
+
+// Unprotect makes a library's constant data writable, until restore is called.
+func Unprotect(addr, size uintptr) (restore func(), err error) {
+	var old uint32
+	err = windows.VirtualProtect(addr, size, windows.PAGE_READWRITE, &old)
+	return func() { _ = windows.VirtualProtect(addr, size, old, &old) }, err
+}

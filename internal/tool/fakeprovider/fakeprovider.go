@@ -8,18 +8,18 @@ package fakeprovider
 
 import (
 	"sync"
-	"unsafe"
 
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/internal/ort/plugin"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/tensor"
 )
 
 var state = struct {
 	sync.Mutex
-	plugins  map[*pool.Pool]*capi.Plugin
+	plugins  map[*pool.Pool]*plugin.Plugin
 	settings map[string]string
-}{plugins: map[*pool.Pool]*capi.Plugin{}}
+}{plugins: map[*pool.Pool]*plugin.Plugin{}}
 
 // Install puts later CUDA sessions on the fake provider, until restore is called.
 // Neither may overlap the loading of a session.
@@ -36,12 +36,12 @@ func Settings() map[string]string {
 	return state.settings
 }
 
-func appendTo(lib *capi.Library, options unsafe.Pointer, memory *pool.Pool, settings map[string]string) (err error) {
+func appendTo(options capi.Options, memory *pool.Pool, settings map[string]string) (err error) {
 	state.Lock()
 	defer state.Unlock()
 	state.settings = settings
 	if state.plugins[memory] == nil {
-		state.plugins[memory], err = lib.Register(capi.ExecutionProvider{
+		state.plugins[memory], err = plugin.Register(options.Library, plugin.ExecutionProvider{
 			Name: "OrtshimFakeExecutionProvider", Pools: []*pool.Pool{memory}, Claims: claims, Compile: compile,
 		})
 		if err != nil {
@@ -62,7 +62,7 @@ type kernel struct {
 	reverses     bool
 }
 
-func compile(node *capi.Node, memory *pool.Pool) (capi.Kernel, error) {
+func compile(node *capi.Node, memory *pool.Pool) (plugin.Kernel, error) {
 	axis, _ := node.Int("axis")
 	return &kernel{tensor.Device{Memory: memory}, len(node.Inputs), int(axis), node.Name == reverse}, nil
 }
@@ -71,7 +71,7 @@ func (*kernel) Close() error { return nil }
 
 // Compute joins the inputs, reversed if need be. The tensors own no memory, and
 // so need no Close.
-func (k *kernel) Compute(c *capi.Computation) (err error) {
+func (k *kernel) Compute(c *plugin.Computation) (err error) {
 	parts := make([]*tensor.Tensor, k.inputs)
 	for i := range parts {
 		in, err := c.Input(i, nil)

@@ -2,7 +2,7 @@
 //
 // There are two doors into the one function [heap.Enter]. The ordinary door is
 // a cgo export: each call must win a slot from the Go scheduler, which is slow
-// beside busy goroutines and impossible in a forked child. The direct door is a
+// beside busy goroutines. The direct door is a
 // trampoline that runs the same code on the caller's own stack. What the direct
 // door defers goes on through the ordinary one.
 //
@@ -11,15 +11,17 @@
 // direct door.
 package door
 
+// #cgo CFLAGS: -I${SRCDIR}/../../../internal/sys/fork
 // #cgo windows LDFLAGS: -lpthread
 // #include "gate.h"
 import "C"
 
 import (
 	"fmt"
-	"runtime/cgo"
+	"sync"
 	"unsafe"
 
+	_ "github.com/ortshim/go-ortshim/internal/sys/fork" // for gate.c
 	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
 	"github.com/ortshim/go-ortshim/provider"
@@ -27,6 +29,7 @@ import (
 
 // An index other than zero fails to compile.
 var _ = [1]struct{}{}[(C.ORTSHIM_OP_TICK^uintptr(heap.OpTick))|
+	(C.ORTSHIM_RECHECKED^uintptr(heap.Rechecked))|
 	(C.ORTSHIM_DEFERRED^uintptr(heap.Deferred))|
 	(C.ORTSHIM_RECHECK^uintptr(heap.Recheck))|
 	(C.ORTSHIM_FORKED^uintptr(heap.Forked))|
@@ -34,7 +37,7 @@ var _ = [1]struct{}{}[(C.ORTSHIM_OP_TICK^uintptr(heap.OpTick))|
 	(C.ORTSHIM_START_TICKS^uintptr(heap.StartTicks))|
 	(C.ORTSHIM_TRIM_MALLOC^uintptr(heap.TrimMalloc))]
 
-// A Gate guards one heap. It is safe for concurrent use, and valid for the
+// A Gate is the way into one heap. It is safe for concurrent use, and valid for the
 // life of the process.
 type Gate struct {
 	c    *C.ortshim_gate
@@ -45,17 +48,40 @@ type Gate struct {
 // address, or through the ordinary door if that is zero. Deferring is
 // h's Config.Deferring. Recheck is called, without the lock, for [heap.Recheck].
 func New(h *heap.Heap, trampoline uintptr, deferring bool, recheck func()) (Gate, error) {
-	c := C.ortshim_gate_new(C.uintptr_t(uintptr(unsafe.Pointer(h))), C.uintptr_t(trampoline), C.bool(deferring),
-		C.uintptr_t(cgo.NewHandle(recheck)))
+	c := C.ortshim_gate_new(C.uintptr_t(uintptr(unsafe.Pointer(h))), C.uintptr_t(trampoline), C.bool(deferring))
 	if c == nil {
 		return Gate{}, fmt.Errorf("allocate the pool's lock: %w", provider.ErrOutOfMemory)
 	}
-	return Gate{c, h}, nil
+	return Inherit(Place{uintptr(unsafe.Pointer(c)), uintptr(unsafe.Pointer(h))}, recheck), nil
 }
 
+// rechecks has the function for each gate that this Go runtime knows, by address.
+var rechecks sync.Map
+
+// A Place says where a gate and its heap are, for a forked child to find them.
+type Place struct{ Gate, Heap uintptr }
+
+// Place returns the gate's place.
+func (g Gate) Place() Place {
+	return Place{uintptr(unsafe.Pointer(g.c)), uintptr(unsafe.Pointer(g.heap))}
+}
+
+// Inherit returns a gate that the parent made. Requests from C to any other gate
+// of the parent's end as [heap.Forked].
+func Inherit(at Place, recheck func()) Gate {
+	rechecks.Store(at.Gate, recheck)
+	return Gate{(*C.ortshim_gate)(vm.Pointer(at.Gate)), (*heap.Heap)(vm.Pointer(at.Heap))}
+}
+
+// TrimMalloc returns the C heap's free memory to the system.
+func TrimMalloc() { C.ortshim_trim_malloc() }
+
 // Call sends a request whose argument is a number.
-func (g Gate) Call(op heap.Op, arg uintptr) (uintptr, heap.Status) {
-	reply := C.ortshim_gate_call(g.c, C.uintptr_t(op), C.uintptr_t(arg), 0)
+func (g Gate) Call(op heap.Op, arg uintptr) (uintptr, heap.Status) { return g.CallFor(nil, op, arg) }
+
+// CallFor is Call on behalf of a meter in C memory.
+func (g Gate) CallFor(meter *heap.Meter, op heap.Op, arg uintptr) (uintptr, heap.Status) {
+	reply := C.ortshim_gate_call(g.c, C.uintptr_t(op), C.uintptr_t(arg), C.uintptr_t(uintptr(unsafe.Pointer(meter))))
 	return uintptr(reply.value), heap.Status(reply.status)
 }
 
@@ -85,13 +111,21 @@ func (g Gate) Locked(f func(*heap.Heap)) {
 }
 
 // C returns the C function behind [Gate.Call], and its first argument.
-func (g Gate) C() (call, gate unsafe.Pointer) { return C.ortshim_gate_call, unsafe.Pointer(g.c) }
+func (g Gate) C() (call, gate unsafe.Pointer) { return C.ortshim_gate_call_from_c, unsafe.Pointer(g.c) }
 
 //export ortshim_door_recheck
-func ortshim_door_recheck(handle C.uintptr_t) { cgo.Handle(handle).Value().(func())() }
+func ortshim_door_recheck(gate *C.ortshim_gate) {
+	recheck, _ := rechecks.Load(uintptr(unsafe.Pointer(gate)))
+	recheck.(func())()
+}
 
+// ortshim_door_knock, like any export, returns only once Go is up.
+//
 //export ortshim_door_knock
-func ortshim_door_knock() {}
+func ortshim_door_knock(gate *C.ortshim_gate) (known bool) {
+	_, known = rechecks.Load(uintptr(unsafe.Pointer(gate)))
+	return known
+}
 
 //export ortshim_door_enter
 func ortshim_door_enter(h, op, arg, meter C.uintptr_t) (C.uintptr_t, C.uintptr_t) {

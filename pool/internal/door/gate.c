@@ -10,6 +10,7 @@
 #endif
 
 #include "_cgo_export.h"
+#include "fork.h"
 
 typedef ortshim_reply (*door)(uintptr_t heap, uintptr_t op, uintptr_t arg, uintptr_t meter);
 
@@ -17,9 +18,9 @@ struct ortshim_gate {
   atomic_bool locked;
   bool ticking;  // a ticker thread exists; guarded by locked
   bool uses_runtime;
+  atomic_bool inherited;  // from the parent, and not yet known to this process's Go runtime
   door enter;
   uintptr_t heap;
-  uintptr_t recheck;
   ortshim_gate *next;
 };
 
@@ -64,10 +65,10 @@ static inline void unlock(ortshim_gate *gate) {
 void ortshim_gate_lock(ortshim_gate *gate) { lock(gate); }
 void ortshim_gate_unlock(ortshim_gate *gate) { unlock(gate); }
 
-static bool forked;  // then a call into the Go runtime may hang
+static bool stranded;  // in the forked child of a Go program, where a call into Go may hang
 
 static ortshim_reply ordinary_door(uintptr_t heap, uintptr_t op, uintptr_t arg, uintptr_t meter) {
-  if (forked) return (ortshim_reply){0, ORTSHIM_FORKED};
+  if (stranded) return (ortshim_reply){0, ORTSHIM_FORKED};
   struct ortshim_door_enter_return r = ortshim_door_enter(heap, op, arg, meter);
   return (ortshim_reply){r.r0, r.r1};
 }
@@ -78,25 +79,24 @@ static inline ortshim_reply enter(ortshim_gate *gate, uintptr_t op, uintptr_t ar
   return reply.status == ORTSHIM_DEFERRED ? ordinary_door(gate->heap, op, arg, meter) : reply;
 }
 
-static void trim_malloc(void) {
+void ortshim_trim_malloc(void) {
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif
 }
 
-// The ticker is a C thread, not a goroutine, so that it also runs in a forked
-// child, where the Go runtime does not.
+// The ticker is a C thread, not a goroutine, so that busy goroutines cannot delay it.
 static void *ticker(void *arg) {
   ortshim_gate *gate = arg;
   // Go keeps a foreign thread out until every init function has returned. One of
   // those may be using the pool, so that wait must not be made under the lock.
-  if (gate->uses_runtime && !forked) ortshim_door_knock();
+  if (gate->uses_runtime && !stranded) ortshim_door_knock(gate);
   for (;;) {
     lock(gate);
     ortshim_reply reply = enter(gate, ORTSHIM_OP_TICK, 0, 0);
     gate->ticking = reply.value != 0;
     unlock(gate);
-    if (reply.status & ORTSHIM_TRIM_MALLOC) trim_malloc();
+    if (reply.status & ORTSHIM_TRIM_MALLOC) ortshim_trim_malloc();
     if (reply.value == 0) return NULL;
     sleep_us(reply.value);
   }
@@ -118,22 +118,29 @@ ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg,
   ortshim_reply reply;
   while ((reply = enter(gate, op, arg, meter)).status == ORTSHIM_RECHECK) {
     unlock(gate);
-    if (!forked) ortshim_door_recheck(gate->recheck);
+    if (!stranded) ortshim_door_recheck(gate);
+    op |= ORTSHIM_RECHECKED;
     lock(gate);
   }
   bool start = !gate->ticking && (reply.status & ORTSHIM_START_TICKS);
   if (start) gate->ticking = true;
   unlock(gate);
   if (start) start_ticker(gate);
-  if (reply.status & ORTSHIM_TRIM_MALLOC) trim_malloc();
+  if (reply.status & ORTSHIM_TRIM_MALLOC) ortshim_trim_malloc();
   reply.status &= ORTSHIM_OUTCOME;
   return reply;
 }
 
+// Go must start before the lock is taken, since it uses the pool as it does.
+ortshim_reply ortshim_gate_call_from_c(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter) {
+  if (gate->inherited && (gate->inherited = !ortshim_door_knock(gate))) return (ortshim_reply){0, ORTSHIM_FORKED};
+  return ortshim_gate_call(gate, op, arg, meter);
+}
+
 // A fork must not copy a heap halfway through a request.
 
-static pthread_mutex_t gates_mutex = PTHREAD_MUTEX_INITIALIZER;
-static ortshim_gate *gates;
+ORTSHIM_KEPT static pthread_mutex_t gates_mutex = PTHREAD_MUTEX_INITIALIZER;
+ORTSHIM_KEPT static ortshim_gate *gates;
 
 #ifndef _WIN32
 static void before_fork(void) {
@@ -147,21 +154,23 @@ static void after_fork(void) {
 }
 
 static void after_fork_in_child(void) {
-  for (ortshim_gate *gate = gates; gate; gate = gate->next) gate->ticking = false;
-  forked = gates != NULL;  // with none, the runtime may have yet to start
+  for (ortshim_gate *gate = gates; gate; gate = gate->next) {
+    gate->ticking = false;
+    gate->inherited = ortshim_go_restarts;
+  }
+  stranded = gates && !ortshim_go_restarts;
   after_fork();
 }
 
-__attribute__((constructor)) static void watch_forks(void) {
+__attribute__((constructor(101))) static void watch_forks(void) {
   pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 #endif
 
-ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline, bool deferring, uintptr_t recheck) {
+ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline, bool deferring) {
   ortshim_gate *gate = calloc(1, sizeof *gate);
   if (!gate) return NULL;
   gate->heap = heap;
-  gate->recheck = recheck;
   gate->uses_runtime = deferring || !trampoline;
   gate->enter = trampoline ? (door)trampoline : ordinary_door;
   pthread_mutex_lock(&gates_mutex);

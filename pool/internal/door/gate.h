@@ -9,6 +9,7 @@
 // These mirror package heap; door.go fails to compile if they differ.
 enum {
   ORTSHIM_OP_TICK = 5,
+  ORTSHIM_RECHECKED = 0x100,
   ORTSHIM_DEFERRED = 9,
   ORTSHIM_RECHECK = 10,
   ORTSHIM_FORKED = 11,
@@ -25,11 +26,17 @@ typedef struct ortshim_gate ortshim_gate;
 
 // Returns a gate that lives as long as the process, or NULL. It enters through
 // trampoline, or through the Go runtime if that is zero. Deferring says that the
-// heap may send a request on to the runtime all the same. Recheck is a cgo.Handle.
-ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline, bool deferring, uintptr_t recheck);
+// heap may send a request on to the runtime all the same.
+ortshim_gate *ortshim_gate_new(uintptr_t heap, uintptr_t trampoline, bool deferring);
 
 // Sends one request. The reply's status has no chores left in it.
 ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter);
+
+// The same for C callers. In a forked child it first sees to it that Go has started.
+ortshim_reply ortshim_gate_call_from_c(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter);
+
+// Returns the C heap's free memory to the system.
+void ortshim_trim_malloc(void);
 
 // Take and drop the lock, for work that is not a request.
 void ortshim_gate_lock(ortshim_gate *gate);

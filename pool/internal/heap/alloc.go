@@ -14,7 +14,8 @@ type request struct {
 	maxBusy, maxCommitted uint64
 }
 
-func (h *Heap) alloc(op Op, size uintptr, meter *Meter) (addr uintptr, status Status) {
+// alloc serves a request. Stale says that the limit may be out of date.
+func (h *Heap) alloc(op Op, size uintptr, meter *Meter, stale bool) (addr uintptr, status Status) {
 	if size == 0 {
 		return 0, OK
 	}
@@ -39,7 +40,7 @@ func (h *Heap) alloc(op Op, size uintptr, meter *Meter) (addr uintptr, status St
 	}
 
 	switch shelf := &h.recent.shelves[shelfOf(padded)]; {
-	case h.settings.Recheck && h.recheck(op, uint64(padded)):
+	case stale && h.recheck(op, uint64(padded)):
 		return 0, Recheck
 	case h.closed:
 		status = Closed
@@ -63,6 +64,9 @@ func (h *Heap) alloc(op Op, size uintptr, meter *Meter) (addr uintptr, status St
 		}
 	}
 	if status != OK {
+		if status == OverLimit && stale {
+			return 0, Recheck
+		}
 		s.Failures++
 		return 0, status
 	}

@@ -11,14 +11,20 @@ const (
 	OpReserve             // size of a weight; address
 	OpInsist              // size of a block that may pass every limit; address
 	OpFree                // address
-	OpTrim                // none; bytes returned
+	OpTrim                // Alone, or zero for the C heap too; bytes returned
 	OpTick                // none; microseconds until the next tick, or zero for no more
 	OpStats               // *Stats to fill
 	OpAccount             // *AccountQuery to fill
 	OpConfigure           // *Settings
 	OpClose               // none
 	OpTidy                // none; the next ticks ask for TrimMalloc
+
+	// Rechecked is added to a request that is sent again after Recheck.
+	Rechecked Op = 0x100
 )
+
+// Alone is the argument with which OpTrim leaves the C heap as it is.
+const Alone = 1
 
 // A Status is how a request ended, plus chores for the caller.
 type Status uintptr
@@ -35,8 +41,8 @@ const (
 	Foreign            // the address is not in the heap
 	Overrun            // the block is freed, but its padding had been written
 	Deferred           // nothing was done; send the request to EnterWithRuntime
-	Recheck            // nothing was done: update Settings.Limit if you can, and ask again
-	Forked             // from the gate: the request needs the Go runtime, which a forked child lacks
+	Recheck            // nothing was done: update Settings.Limit if you can, and ask again with Rechecked
+	Forked             // from the gate: a forked child cannot use this heap
 
 	// Outcome masks the chores off a Status.
 	Outcome Status = 0xFF
@@ -59,11 +65,14 @@ func Enter(h *Heap, op Op, arg uintptr, meter *Meter) (value uintptr, status Sta
 	if op == OpFree {
 		return 0, h.free(arg, meter)
 	}
-	if op < OpFree {
-		return h.alloc(op, arg, meter)
+	if op&^Rechecked < OpFree {
+		return h.alloc(op&^Rechecked, arg, meter, h.settings.Recheck && op&Rechecked == 0)
 	}
 	switch op {
 	case OpTrim:
+		if arg == Alone {
+			return h.trim() * pageSize, OK
+		}
 		return h.trim() * pageSize, TrimMalloc
 	case OpTick:
 		return h.tick()

@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"unsafe"
+
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/internal/ort/hooks"
+	"github.com/ortshim/go-ortshim/memoryinfo"
+	"github.com/ortshim/go-ortshim/pool"
+)
+
+var errPackageOptions = errors.New("it takes its options from a model package, and ours would displace them; give it options")
+
+// hooked takes the calls of ORT's C API through the engine's steps. Those have no
+// context, so they wait for as long as it takes.
+type hooked struct{}
+
+func (hooked) Found(base capi.Base) { _ = Offer(base) } // which has said why
+
+func (hooked) BeginLoad(load hooks.Load) (unsafe.Pointer, hooks.EndLoad, error) {
+	if load.Options == nil && load.NeedsOptions {
+		WarnOnce(load.Library.Path, "a session is not served", errPackageOptions)
+		return nil, endUnserved, nil
+	}
+	options, err := load.Library.NewOptions(load.Options) // the program may use its own again
+	if err != nil {
+		return nil, nil, err
+	}
+	if choice, _ := options.Entry(UseEnvAllocators); !Accepts(load.Library, choice) {
+		options.Release()
+		return load.Options, endUnserved, nil
+	}
+	s, w, err := enterWith(options, load)
+	if err != nil {
+		options.Release()
+		return nil, nil, err
+	}
+	end := func(session uintptr, err error) (again bool) {
+		if w != nil {
+			if w.Retry(err, load.Footprint) && w.Wait(context.Background()) == nil {
+				return true
+			}
+			w.End()
+		}
+		if options.Release(); err != nil {
+			s.Close()
+		} else {
+			s.Keep(session)
+		}
+		return false
+	}
+	if w != nil {
+		if err := w.Wait(context.Background()); err != nil {
+			w.End()
+			w = nil
+			end(0, err)
+			return nil, nil, err
+		}
+	}
+	return options.Pointer, end, nil
+}
+
+func enterWith(options capi.Options, load hooks.Load) (*Session, *Work, error) {
+	if err := Apply(options); err != nil {
+		return nil, nil, err
+	}
+	name, _ := options.Entry(deviceEntry)
+	device, _ := memoryinfo.Parse(name) // with none, the host
+	return EnterLoad(load.Path, load.Size, device)
+}
+
+func endUnserved(uintptr, error) (again bool) {
+	Tidy()
+	return false
+}
+
+func (hooked) BeginRun(session uintptr, size int64) error {
+	s := Find(session)
+	if s == nil {
+		return nil
+	}
+	w, err := s.EnterRun(size)
+	if w != nil {
+		_ = w.Wait(context.Background()) // only a load's can fail
+	}
+	return err
+}
+
+func (hooked) EndRun(session uintptr, err error, touches Footprint) (again bool) {
+	w := Find(session).Current()
+	if w == nil {
+		return false
+	}
+	if w.Retry(err, touches) && w.Wait(context.Background()) == nil {
+		return true
+	}
+	w.End()
+	return false
+}
+
+func (hooked) Arenas(session uintptr, list string) (string, []*pool.Pool) {
+	return Find(session).Arenas(list)
+}
+
+func (hooked) Release(session uintptr) (released func()) { return Release(session) }

@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/ortshim/go-ortshim/internal/budget"
+	"github.com/ortshim/go-ortshim/internal/ort/allocator"
+	"github.com/ortshim/go-ortshim/internal/ort/scope"
+	"github.com/ortshim/go-ortshim/internal/span"
+)
+
+// A Work is one load or run, from its admission to its end. Go callers use
+// [Session.Load] and [Session.Run]. Where the program itself calls ORT, the same
+// steps are taken one by one on its thread:
+//
+//	Enter, then Wait and call ORT until Retry says no more, then End.
+type Work struct {
+	session *Session
+	run     *budget.Run
+
+	admitted, load, entered bool
+	failure                 error // of the last attempt
+}
+
+// byScope finds the *Work that a thread has entered.
+var byScope sync.Map
+
+func (s *Session) newWork() (*Work, error) {
+	run, err := budget.NewRun(s.accounts)
+	if err != nil {
+		return nil, err
+	}
+	w := &Work{session: s, run: run}
+	byScope.Store(run.Scope, w)
+	return w, nil
+}
+
+func (w *Work) close() {
+	byScope.Delete(w.run.Scope)
+	w.run.Close()
+}
+
+// Load admits the loading of a model of size bytes, and calls create once or twice.
+func (s *Session) Load(ctx context.Context, size int64, create func() error) error {
+	return s.do(ctx, budget.Demand{Bytes: size, Load: true}, nil, func(in scope.Scope) error { return in.Do(create) })
+}
+
+// Run admits a run whose inputs have size bytes, and calls run once or twice. That
+// must call ORT in the scope that it is given.
+func (s *Session) Run(ctx context.Context, size int64, touches Footprint, run func(scope.Scope) error) error {
+	return s.do(ctx, budget.Demand{Bytes: size}, touches, run)
+}
+
+func (s *Session) do(ctx context.Context, d budget.Demand, touches Footprint, attempt func(scope.Scope) error) error {
+	w, err := s.begin(ctx, d)
+	if err != nil {
+		return err
+	}
+	defer w.End() // even if the attempt panics
+	for w.Wait(ctx) == nil && w.Retry(attempt(w.run.Scope), touches) {
+	}
+	return w.failure
+}
+
+func (s *Session) begin(ctx context.Context, d budget.Demand) (*Work, error) {
+	w, err := s.works.Borrow()
+	if err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		s.works.GiveBack(w)
+		return nil, err
+	}
+	w.load, w.failure, w.admitted = d.Load, nil, w.run.Begin(d)
+	return w, nil
+}
+
+// enter begins work that lasts until this thread ends it. It returns nil inside
+// other work, such as a guard's, which has been admitted already and pays for both.
+func (s *Session) enter(d budget.Demand) (*Work, error) {
+	if scope.Entered() {
+		return nil, nil
+	}
+	w, err := s.begin(context.Background(), d)
+	if err == nil {
+		s.active.Store(true)
+		w.entered = true
+		w.run.Scope.Enter()
+	}
+	return w, err
+}
+
+// Current returns the session's work that the calling thread has entered, or nil.
+// The session may be nil.
+func (s *Session) Current() *Work {
+	if w, ok := byScope.Load(scope.Current()); ok && w.(*Work).session == s && w.(*Work).entered {
+		return w.(*Work)
+	}
+	return nil
+}
+
+// Admitted reports whether a run needs no Wait before its first attempt.
+func (w *Work) Admitted() bool { return w.admitted }
+
+// Wait returns once the work may call ORT. It fails for a load that cannot fit, and
+// if ctx ends first; the work then keeps its place, and may wait again.
+func (w *Work) Wait(ctx context.Context) error {
+	w.failure = w.run.Wait(ctx)
+	return w.failure
+}
+
+// Retry is told how an attempt ended, and reports whether to make another.
+func (w *Work) Retry(err error, touches Footprint) bool {
+	w.failure = allocator.Classify(err)
+	return err != nil && w.run.Retry(w.failure, func() bool { return touches == nil || !overwrites(touches()) })
+}
+
+// Err returns why the last step failed, with any refusal of memory recognised.
+func (w *Work) Err() error { return w.failure }
+
+// End lets other work in.
+func (w *Work) End() {
+	if w.entered {
+		w.entered = false
+		scope.Scope{}.Enter()
+	}
+	w.run.End(w.failure)
+	if w.load {
+		Tidy()
+	}
+	w.session.works.GiveBack(w)
+}
+
+// A Footprint says which of the caller's memory some work reads and writes. It is
+// asked only after a refusal. Nil means that the work writes none of it.
+type Footprint = func() (read, written []span.Span)
+
+// overwrites reports whether an attempt may have changed its own inputs, so that a
+// second would give a wrong answer.
+func overwrites(read, written []span.Span) bool {
+	return slices.ContainsFunc(written, func(w span.Span) bool { return slices.ContainsFunc(read, w.Overlaps) })
+}

@@ -1,0 +1,46 @@
+#include "loop_probe.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+typedef struct {
+  ortshim_probe *probe;
+  pthread_t caller;
+  atomic_bool recorded;
+} loop;
+
+// The other thread waits, so that the caller gets one of the two iterations.
+static void body(void *arg, size_t iteration) {
+  loop *l = arg;
+  if (pthread_equal(pthread_self(), l->caller)) {
+    ortshim_backtrace(&l->probe->inside);
+    l->recorded = true;
+  }
+  while (!l->recorded) sched_yield();
+}
+
+static void compute(void *kernel, OrtKernelContext *context) {
+  loop l = {kernel, pthread_self(), false};
+  const OrtApi *api = l.probe->api;
+  OrtValue *output;
+  ortshim_backtrace(&l.probe->outside);
+  // A failure of either shows as a failed run, or as no frames inside.
+  ortshim_ReleaseStatus(api, ortshim_KernelContext_ParallelFor(api, context, body, 2, 0, &l));
+  ortshim_ReleaseStatus(api, ortshim_KernelContext_GetOutput(api, context, 0, NULL, 0, &output));
+}
+
+static void *create(const OrtCustomOp *op, const OrtApi *api, const OrtKernelInfo *info) { return (void *)op; }
+static void destroy(void *kernel) {}
+static const char *name(const OrtCustomOp *op) { return "Probe"; }
+static const char *on_cpu(const OrtCustomOp *op) { return NULL; }
+static size_t none(const OrtCustomOp *op) { return 0; }
+static size_t one(const OrtCustomOp *op) { return 1; }
+static ONNXTensorElementDataType float32(const OrtCustomOp *op, size_t index) { return 1; }
+static OrtMemType anywhere(const OrtCustomOp *op, size_t index) { return 0; }
+static OrtCustomOpInputOutputCharacteristic required(const OrtCustomOp *op, size_t index) { return INPUT_OUTPUT_REQUIRED; }
+
+const OrtCustomOp ortshim_probe_op = {
+    13, create, name, on_cpu, float32, none, float32, one, compute, destroy, required, required, anywhere,
+};

@@ -1,0 +1,24 @@
+// What the thunks and Go share: see hooks.go.
+
+#ifndef ORTSHIM_THUNKS_H
+#define ORTSHIM_THUNKS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { ORTSHIM_THUNKS = 128, ORTSHIM_ARGUMENTS = 10 };
+
+// One call of a hooked slot, on its caller's stack.
+typedef struct {
+  uintptr_t thunk, arguments[ORTSHIM_ARGUMENTS];
+  uintptr_t original;  // the function that the slot held; Go sets it
+  uintptr_t attempts, result;
+  uintptr_t memo;  // Go's, from one step to the next
+} ortshim_hooked_call;
+
+uintptr_t ortshim_thunk(int number);
+
+// Whether Go wants to hear of each ORT that is looked up; see watch_linux.c.
+extern volatile bool ortshim_watching;
+
+#endif
