@@ -5,7 +5,7 @@ PYTHON ?= python3
 ORTSHIM_VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 ORTSHIM_DEST = $(DESTDIR)$(PREFIX)
 
-.PHONY: lib command install wheel test-c test-python test-clients
+.PHONY: lib command install wheel test-c test-python
 
 # Go knows what is out of date, so these two always ask it.
 lib:
@@ -44,11 +44,4 @@ test-python: venv-oldest venv-newest
 	ORT_DISABLE_TELEMETRY=1 build/python/oldest/bin/pytest --quiet python/tests/package
 	ORT_DISABLE_TELEMETRY=1 build/python/newest/bin/pytest --quiet python/tests/package
 
-build/node/ready: python/tests/clients/package.json
-	install -D -m 644 $< $(@D)/package.json
-	cd $(@D) && npm install --silent --ignore-scripts --no-audit --no-fund
-	touch $@
-
-# Programs that we did not write: piper-tts, and onnxruntime-node under `ortshim exec`.
-test-clients: lib command venv-newest build/node/ready
-	ORT_DISABLE_TELEMETRY=1 build/python/newest/bin/pytest --quiet python/tests/clients
+include python/tests/clients/rules.mk

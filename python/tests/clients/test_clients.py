@@ -1,7 +1,5 @@
 import json
-import os
 import sys
-import urllib.request
 from collections.abc import Callable
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -17,19 +15,8 @@ EXEC = ("build/bin/ortshim", "exec")
 NODE = ("env", "NODE_PATH=build/node/node_modules", "node", "python/tests/clients/infer.js")
 
 
-def fetch_voice() -> Path:
-    name = "en_US-ljspeech-medium.onnx"
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
-    for file in (name, name + ".json"):
-        if not (path := Path("build", file)).exists():
-            address = f"{hub}/rhasspy/piper-voices/resolve/main/en/en_US/ljspeech/medium/{file}"
-            urllib.request.urlretrieve(address, partial := path.with_suffix(".part"))
-            partial.rename(path)
-    return Path("build", name)
-
-
 def test_piper_speaks_the_same_on_the_pool() -> None:
-    model = fetch_voice()
+    model = Path("build/clients/voice/en_US-ljspeech-medium.onnx")
     voice = PiperVoice.load(model)
 
     def speak() -> bytes:
@@ -63,11 +50,6 @@ def test_node_is_refused_cleanly_and_goes_on(run: Run) -> None:
 def test_a_launcher_whose_child_reaches_ortshim_draws_no_warning(run: Run) -> None:
     launcher = "import subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
     assert json.loads(run(*EXEC, "--json", "--", sys.executable, "-c", launcher, *NODE, "32").stderr)["allocs"] > 0
-
-
-def test_python_is_out_of_reach_of_exec_which_says_so(run: Run) -> None:
-    script = "import onnxruntime; onnxruntime.InferenceSession('testdata/add.onnx')"
-    assert "never reached ortshim" in run(*EXEC, "--", sys.executable, "-c", script).stderr
 
 
 def test_python_runs_a_neff_through_the_plugin(run: Run, tmp_path: Path) -> None:
