@@ -1,7 +1,6 @@
-package budget_test
+package budget
 
 import (
-	"context"
 	"math"
 	"slices"
 	"testing"
@@ -9,13 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/ortshim/go-ortshim/internal/budget"
 	_ "github.com/ortshim/go-ortshim/internal/tool/testenv/seeded"
 )
 
 // A job is the model's view of a ticket.
 type job struct {
-	budget.Ticket
+	ticket                  ticket
 	order                   int
 	held                    int64
 	running, alone, crowded bool
@@ -25,7 +23,7 @@ func TestQueueMatchesModel(t *testing.T) {
 	const budget = 100
 	rapid.Check(t, func(t *rapid.T) {
 		var jobs []*job // in order of arrival
-		queue := &budget.Queue{Most: rapid.IntRange(0, 4).Draw(t, "most"), Room: func() int64 {
+		q := &queue{most: rapid.IntRange(0, 4).Draw(t, "most"), room: func() int64 {
 			room := int64(budget)
 			for _, j := range jobs {
 				room -= j.held
@@ -39,11 +37,11 @@ func TestQueueMatchesModel(t *testing.T) {
 					continue
 				}
 				others := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.running })
-				need, exclusive := next.Need, next.alone
+				need, exclusive := next.ticket.need, next.alone
 				for _, j := range others {
-					need, exclusive = need+max(j.Need, j.held), exclusive || j.alone
+					need, exclusive = need+max(j.ticket.need, j.held), exclusive || j.alone
 				}
-				if len(others) > 0 && (exclusive || need > budget || len(others) == queue.Most) {
+				if len(others) > 0 && (exclusive || need > budget || len(others) == q.most) {
 					return
 				}
 				for _, j := range others {
@@ -75,8 +73,8 @@ func TestQueueMatchesModel(t *testing.T) {
 			"join": func(t *rapid.T) {
 				arrivals++
 				j := &job{order: arrivals}
-				j.Need, j.Held = rapid.Int64Range(0, 120).Draw(t, "need"), func() int64 { return j.held }
-				add(j, queue.Join(&j.Ticket))
+				j.ticket.need, j.ticket.held = rapid.Int64Range(0, 120).Draw(t, "need"), func() int64 { return j.held }
+				add(j, q.join(&j.ticket, false))
 			},
 			"allocate": func(t *rapid.T) {
 				j := pick(t, true)
@@ -85,22 +83,20 @@ func TestQueueMatchesModel(t *testing.T) {
 			"finish": func(t *rapid.T) {
 				j := pick(t, true)
 				j.held = 0
-				require.Equal(t, j.crowded, queue.Leave(&j.Ticket))
+				require.Equal(t, j.crowded, q.leave(&j.ticket))
 				remove(j)
 				if j.crowded && rapid.Bool().Draw(t, "again") {
 					j.running, j.alone, j.crowded = false, true, false
-					add(j, queue.Rejoin(&j.Ticket))
+					add(j, q.join(&j.ticket, true))
 				}
 			},
 			"give up": func(t *rapid.T) {
 				j := pick(t, false)
-				ctx, cancel := context.WithCancel(context.Background())
-				cancel()
-				require.ErrorIs(t, queue.Wait(ctx, &j.Ticket), context.Canceled)
+				require.False(t, q.leave(&j.ticket))
 				remove(j)
 			},
 			"": func(t *rapid.T) {
-				running, waiting := queue.Len()
+				running, waiting := len(q.running), q.admission().Waiting
 				want := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.running })
 				require.Equal(t, [2]int{len(want), len(jobs) - len(want)}, [2]int{running, waiting})
 				require.False(t, running == 0 && waiting > 0)
@@ -110,33 +106,33 @@ func TestQueueMatchesModel(t *testing.T) {
 }
 
 func TestLeavingWakesAWaiter(t *testing.T) {
-	queue := &budget.Queue{Room: func() int64 { return 10 }}
+	q := &queue{room: func() int64 { return 10 }}
 	none := func() int64 { return 0 }
-	first, second := &budget.Ticket{Need: 8, Held: none}, &budget.Ticket{Need: 8, Held: none}
-	require.True(t, queue.Join(first))
-	require.False(t, queue.Join(second))
-	go queue.Leave(first)
-	require.NoError(t, queue.Wait(t.Context(), second))
-	require.False(t, queue.Leave(second))
+	first, second := &ticket{need: 8, held: none}, &ticket{need: 8, held: none}
+	require.True(t, q.join(first, false))
+	require.False(t, q.join(second, false))
+	go q.leave(first)
+	<-second.admitted
+	require.False(t, q.leave(second))
 }
 
 func TestHistory(t *testing.T) {
-	var h budget.History
-	require.Zero(t, h.Estimate(1000))
+	var h history
+	require.Zero(t, h.estimate(1000))
 
-	h.Record(1024, 8192)
-	h.Record(1<<20, 1<<30)
-	require.EqualValues(t, 8192, h.Estimate(1024))
-	require.EqualValues(t, 4*8192, h.Estimate(4096), "in proportion to the nearest")
-	require.EqualValues(t, 1<<29, h.Estimate(1<<19))
-	require.Positive(t, h.Estimate(math.MaxInt64))
-	require.Positive(t, h.Estimate(-1))
+	h.record(1024, 8192)
+	h.record(1<<20, 1<<30)
+	require.EqualValues(t, 8192, h.estimate(1024))
+	require.EqualValues(t, 4*8192, h.estimate(4096), "in proportion to the nearest")
+	require.EqualValues(t, 1<<29, h.estimate(1<<19))
+	require.Positive(t, h.estimate(math.MaxInt64))
+	require.Positive(t, h.estimate(-1))
 
-	h.Record(1024, 1<<30)
-	h.Record(1024, 8192)
-	require.InEpsilon(t, 1<<30, h.Estimate(1024), 0.02, "the largest counts")
+	h.record(1024, 1<<30)
+	h.record(1024, 8192)
+	require.InEpsilon(t, 1<<30, h.estimate(1024), 0.02, "the largest counts")
 	for range 2000 {
-		h.Record(1024, 8192)
+		h.record(1024, 8192)
 	}
-	require.EqualValues(t, 8192, h.Estimate(1024), "but not for ever")
+	require.EqualValues(t, 8192, h.estimate(1024), "but not for ever")
 }

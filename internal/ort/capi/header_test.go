@@ -18,7 +18,7 @@ func TestDeclarationsMatchHeader(t *testing.T) {
 	files, err := filepath.Glob("abi_*.h")
 	require.NoError(t, err)
 	var ours string
-	for _, file := range files {
+	for _, file := range append(files, "slot.h") {
 		text, err := os.ReadFile(file)
 		require.NoError(t, err)
 		ours += string(text)
@@ -31,6 +31,8 @@ func TestDeclarationsMatchHeader(t *testing.T) {
 
 	for name, edit := range map[string][2]string{
 		"slot index":     {"SLOT(176,", "SLOT(177,"},
+		"hooked slot":    {"SLOT(373,", "SLOT(374,"},
+		"table length":   {"ORTSHIM_SLOTS = 390", "ORTSHIM_SLOTS = 391"},
 		"slot signature": {"int32_t id,", "int64_t id,"},
 		"enum value":     {"HOST_ACCESSIBLE = 5", "HOST_ACCESSIBLE = 1"},
 		"field offset":   {"uint32_t version;", "uint32_t version; void *Extra;"},
@@ -42,6 +44,7 @@ func TestDeclarationsMatchHeader(t *testing.T) {
 
 var (
 	slotPattern   = regexp.MustCompile(`(?ms)^SLOT\(.*?\)\)$`)
+	lengthPattern = regexp.MustCompile(`ORTSHIM_SLOTS = (\d+)`)
 	enumPattern   = regexp.MustCompile(`(?s)typedef enum \{(.*?)\} (\w+);`)
 	structPattern = regexp.MustCompile(`(?s)typedef struct (\w+) \{(.*?)\} \w+;`)
 	fieldPattern  = regexp.MustCompile(`(?:\(\*(\w+)\)\(.*\)|(\w+));(?: *// since API (\d+))?`)
@@ -57,6 +60,9 @@ func comparison(declarations string) string {
 	offsetof(OrtApi, name) == index * sizeof(void *) && SAME(((OrtApi *)0)->name, result(*) parameters), #name);
 ` + strings.Join(slotPattern.FindAllString(declarations, -1), "\n") + "\n")
 
+	for _, length := range lengthPattern.FindAllStringSubmatch(declarations, -1) {
+		fmt.Fprintf(&c, "_Static_assert(ORT_API_VERSION == %d && sizeof(OrtApi) == %s * sizeof(void *), \"\");\n", apiVersion, length[1])
+	}
 	for _, enum := range enumPattern.FindAllStringSubmatch(declarations, -1) {
 		fmt.Fprintf(&c, "_Static_assert(sizeof(%s) == sizeof(int), \"\");\n", enum[2])
 		for constant := range strings.SplitSeq(strings.TrimRight(enum[1], ",\n "), ",") {

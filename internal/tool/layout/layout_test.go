@@ -24,7 +24,7 @@ const module = "github.com/ortshim/go-ortshim"
 // pattern that matches it or a folder above it. It may import from lower
 // layers, and from its own folder's tree.
 var layers = [][]string{
-	{"cmd", "examples", "python", "bench", "conformance"},
+	{"cmd", "examples", "python/tests", "bench", "conformance"},
 	{"internal/tool/feed", "internal/tool/fakeprovider"},
 	{"metrics"},
 	{"ortshim", "cabi"},
@@ -35,7 +35,7 @@ var layers = [][]string{
 	{"pool"},
 	{"provider/*"},
 	{"provider"},
-	{"memoryinfo", "dtype", "internal/*", "internal/sys/*", "internal/tool/*"}, // the leaves, which may also import each other
+	{"memoryinfo", "dtype", "python", "internal/*", "internal/sys/*", "internal/tool/*"}, // the leaves, which may also import each other
 }
 
 // pureGo lists the folders that need no C compiler, even through an import.
@@ -53,6 +53,9 @@ func TestRulesCatchWhatTheyShould(t *testing.T) {
 		"within a tree":       {"pool/internal/heap/a.go", "pool/internal/page", ""},
 		"between leaves":      {"internal/tool/testenv/a.go", "internal/sys/ortlib", ""},
 		"upward in a test":    {"pool/a_test.go", "ortshim", ""},
+		"embedded Python":     {"cabi/a.go", "python", ""},
+		"Python's tests":      {"python/tests/a.go", "ortshim", ""},
+		"upward from Python":  {"python/a.go", "pool", "imports must point down"},
 		"upward":              {"pool/internal/heap/a.go", "tensor", "imports must point down"},
 		"contract to device":  {"provider/a.go", "provider/host", "imports must point down"},
 		"device to device":    {"provider/cuda/a.go", "provider/host", "imports must point down"},

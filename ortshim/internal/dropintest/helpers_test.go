@@ -37,6 +37,8 @@ func openDropIn(t *testing.T, rt *ortshim.Runtime, model string, threads int) dr
 	return openWith(t, model, threads, func(options *ort.SessionOptions) {
 		if rt != nil {
 			require.NoError(t, rt.Apply(options))
+		} else {
+			require.NoError(t, options.AddSessionConfigEntry("session.use_env_allocators", "0"))
 		}
 	})
 }

@@ -96,6 +96,11 @@ func TestInstallInAnyOrder(t *testing.T) {
 	}
 }
 
+const oldORT = `#include "onnxruntime_c_api.h"
+	static const OrtApi *api(uint32_t version) { return NULL; }
+	static const char *version(void) { return "1.22.1"; }
+	const OrtApiBase *OrtGetApiBase(void) { static OrtApiBase base = {api, version}; return &base; }`
+
 // Scenario 13.
 func TestInstallExplainsABadLibrary(t *testing.T) {
 	library, ok := freshProcess(t)
@@ -107,10 +112,7 @@ func TestInstallExplainsABadLibrary(t *testing.T) {
 		require.NoError(t, cclient.Compile(path, source))
 		return path
 	}
-	old := compile(`#include "onnxruntime_c_api.h"
-		static const OrtApi *api(uint32_t version) { return NULL; }
-		static const char *version(void) { return "1.22.1"; }
-		const OrtApiBase *OrtGetApiBase(void) { static OrtApiBase base = {api, version}; return &base; }`)
+	old := compile(oldORT)
 
 	for path, cause := range map[string]string{
 		"/no/such/libonnxruntime.so":  "no such file",

@@ -241,12 +241,18 @@ func TestARunThatOverwritesItsInputIsNotRepeated(t *testing.T) {
 		require.NoError(t, err)
 		inputs, outputs, result := over(pixels[:third]), over(pixels[tc.start:tc.start+third]), make(chan error)
 		go func() { result <- guard.Run(t.Context(), yalue.DynamicAdvancedSession, inputs, outputs) }()
-		require.Eventually(t, func() bool { return rt.Stats().Waiting > 0 }, time.Minute, time.Millisecond)
+		if tc.want != nil {
+			require.ErrorIs(t, <-result, tc.want)
+		} else {
+			require.Eventually(t, func() bool { return rt.Stats().Waiting > 0 }, time.Minute, time.Millisecond)
+		}
 		require.NoError(t, taken.Close())
 		end()
-		require.ErrorIs(t, <-result, tc.want)
+		if tc.want == nil {
+			require.NoError(t, <-result)
+		}
 	}
-	require.EqualValues(t, 2, rt.Stats().Retries, "each was refused at first")
+	require.Equal(t, ortshim.AdmissionStats{Waits: 1, Retries: 1, Refusals: 1}, rt.Stats().AdmissionStats, "each was refused at first")
 }
 
 func TestARunInsideAGuardDoesNotWaitForIt(t *testing.T) {

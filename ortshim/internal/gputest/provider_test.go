@@ -237,11 +237,17 @@ func TestProviderUnderYalue(t *testing.T) {
 		settings := must(ort.NewCUDAProviderOptions())
 		return errors.Join(options.AppendExecutionProviderCUDA(settings), settings.Destroy())
 	}
+	optOut := func(options *ort.SessionOptions) error {
+		return options.AddSessionConfigEntry("session.use_env_allocators", "0")
+	}
 	before := f.gpu.Memory.Stats().Allocs
-	require.NoError(t, relayThrough(t, f.yalue(relay(), appendCUDA)))
-	require.Equal(t, before, f.gpu.Memory.Stats().Allocs, "a session that was not applied keeps ORT's arena")
 	require.NoError(t, relayThrough(t, f.yalue(relay(), f.applyTo(cuda0))))
 	require.Greater(t, f.gpu.Memory.Stats().Allocs, before)
+
+	before = f.gpu.Memory.Stats().Allocs
+	require.NoError(t, relayThrough(t, f.yalue(relay(), optOut, appendCUDA)))
+	require.NoError(t, relayThrough(t, f.yalue(relay(), appendCUDA)))
+	require.Equal(t, before, f.gpu.Memory.Stats().Allocs, "a session that was not applied keeps ORT's arena")
 	require.ErrorContains(t, relayThrough(t, f.yalue(relay(), f.applyTo(memoryinfo.Host), appendCUDA)), "a CUDA stream of its own")
 }
 

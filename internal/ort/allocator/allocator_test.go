@@ -1,4 +1,4 @@
-package capi
+package allocator
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
@@ -25,13 +26,13 @@ var clientSource string
 
 var loadClient = sync.OnceValues(func() (cclient.Client, error) { return cclient.Load(clientSource, "-ldl") })
 
-// setUp shares the host pool with ORT, and joins a C client to that.
-func setUp(t *testing.T) (*Library, *pool.Pool, cclient.Client) {
-	lib, err := Open(testenv.Library(t))
+// setUp registers the host pool with ORT, and joins a C client to that.
+func setUp(t *testing.T) (*capi.Library, *pool.Pool, cclient.Client) {
+	lib, err := capi.Open(testenv.Library(t))
 	require.NoError(t, err)
 	host, err := pool.Host()
 	require.NoError(t, err)
-	require.NoError(t, lib.Share(host))
+	require.NoError(t, Register(lib, host))
 	client, err := loadClient()
 	require.NoError(t, err)
 	require.Empty(t, client.Text("join", cclient.String(lib.Path)))
@@ -100,7 +101,7 @@ func TestAnotherBindingRunsOnThePool(t *testing.T) {
 
 	require.Empty(t, c.Text("share_an_arena"))
 	require.Zero(t, allocsInARun())
-	require.NoError(t, lib.Share(host))
+	require.NoError(t, Register(lib, host))
 	require.Positive(t, allocsInARun())
 }
 
@@ -127,7 +128,7 @@ func TestMemoryInfoRoundTrip(t *testing.T) {
 func TestDescribeORTsOwnInfos(t *testing.T) {
 	lib, _, c := setUp(t)
 	describe := func(name string, memType memoryinfo.MemType) (memoryinfo.Info, error) {
-		return lib.Describe(MemoryInfo(vm.Pointer(c.Call("named", cclient.String(name), 1, uintptr(memType)))))
+		return lib.Describe(capi.MemoryInfo(vm.Pointer(c.Call("named", cclient.String(name), 1, uintptr(memType)))))
 	}
 	for memType, want := range map[memoryinfo.MemType]string{
 		memoryinfo.MemDefault: "cuda:1", memoryinfo.MemCPUOutput: "cudapinned:1", memoryinfo.MemCPUInput: "cpu",

@@ -1,4 +1,4 @@
-package capi
+package allocator
 
 import (
 	"testing"
@@ -7,10 +7,11 @@ import (
 )
 
 // That the landmarks work is shown by the limit's tests on fp16 Attention.
-func TestLearnLoopsFindsLandmarks(t *testing.T) {
+func TestTheProbeFindsLandmarks(t *testing.T) {
 	lib, _, _ := setUp(t)
-	require.NoError(t, lib.LearnLoops())
+	landmarks, err := findLandmarks(lib)
+	require.NoError(t, err)
 	// Two are our own frames, and the rest ORT's.
-	require.Greater(t, int(lib.loop.count), 3)
-	require.Less(t, int(lib.loop.count), 16)
+	require.Greater(t, len(landmarks), 3)
+	require.Less(t, len(landmarks), 16)
 }

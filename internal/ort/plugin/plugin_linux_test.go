@@ -1,16 +1,17 @@
-package capi
+package plugin
 
 import (
 	"errors"
 	"os"
 	"path/filepath"
 	"testing"
-	"unsafe"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/ortshim/go-ortshim/dtype"
 	"github.com/ortshim/go-ortshim/internal/onnx"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/internal/ort/scope"
 	"github.com/ortshim/go-ortshim/internal/sys/dl"
 	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/internal/tool/testenv"
@@ -59,8 +60,8 @@ func newCopier(t *testing.T, ids ...int) (ExecutionProvider, *copierHooks) {
 	t.Cleanup(func() { require.Zero(t, hooks.open, "kernels left open") })
 	p := ExecutionProvider{
 		Name:   t.Name(),
-		Claims: func(n *Node) bool { return n.Operator == "Abs" },
-		Compile: func(_ *Node, memory *pool.Pool) (Kernel, error) {
+		Claims: func(n *capi.Node) bool { return n.Operator == "Abs" },
+		Compile: func(_ *capi.Node, memory *pool.Pool) (Kernel, error) {
 			if err := hooks.compile(); err != nil {
 				return nil, err
 			}
@@ -76,7 +77,7 @@ func newCopier(t *testing.T, ids ...int) (ExecutionProvider, *copierHooks) {
 
 // runCopies gives 2 to Neg, Abs, Abs and Neg. The answer is 2 from a copier, and
 // -2 from the CPU.
-func runCopies(t *testing.T, l *Library, finish func(options unsafe.Pointer) error) (float32, error) {
+func runCopies(t *testing.T, l *capi.Library, finish func(options capi.Options) error) (float32, error) {
 	g := onnx.Graph{
 		Name:   "copies",
 		Inputs: []onnx.Value{{Name: "a", Type: dtype.Float32}}, Outputs: []onnx.Value{{Name: "e", Type: dtype.Float32}},
@@ -84,12 +85,16 @@ func runCopies(t *testing.T, l *Library, finish func(options unsafe.Pointer) err
 	for i, operator := range []string{"Neg", "Abs", "Abs", "Neg"} {
 		g.Nodes = append(g.Nodes, onnx.Node{Operator: operator, Inputs: []string{"abcd"[i : i+1]}, Outputs: []string{"bcde"[i : i+1]}})
 	}
-	s, err := l.NewSession(Model{Bytes: g.Model()}, SessionConfig{Threads: 1, Finish: finish})
+	options, err := l.NewOptions(nil)
+	require.NoError(t, err)
+	defer options.Release()
+	require.NoError(t, errors.Join(options.SetThreads(1), finish(options)))
+	s, err := options.NewSession(capi.Model{Bytes: g.Model()})
 	if err != nil {
 		return 0, err
 	}
 	defer s.Release()
-	call, err := s.NewCall(Scope{})
+	call, err := s.NewCall()
 	require.NoError(t, err)
 	defer call.Release()
 
@@ -106,7 +111,7 @@ func runCopies(t *testing.T, l *Library, finish func(options unsafe.Pointer) err
 
 	call.AddInput(0, in)
 	call.AddOutput(0, nil)
-	if err := call.Run(); err != nil {
+	if err := call.Run(scope.Scope{}); err != nil {
 		return 0, err
 	}
 	out := call.Output(0)
@@ -120,12 +125,12 @@ func TestRegisteredProvider(t *testing.T) {
 	if !testenv.Subprocess(t) {
 		return
 	}
-	l, err := Open(testenv.Library(t))
+	l, err := capi.Open(testenv.Library(t))
 	require.NoError(t, err)
 	p, hooks := newCopier(t, 5, 6)
-	plugin, err := l.Register(p)
+	plugin, err := Register(l, p)
 	require.NoError(t, err)
-	onSecond := func(options unsafe.Pointer) error { return plugin.Append(options, p.Pools[1].Provider().Info()) }
+	onSecond := func(options capi.Options) error { return plugin.Append(options, p.Pools[1].Provider().Info()) }
 
 	got, err := runCopies(t, l, onSecond)
 	require.NoError(t, err)
@@ -146,14 +151,13 @@ func TestRegisteredProvider(t *testing.T) {
 	_, err = runCopies(t, l, onSecond)
 	require.ErrorContains(t, err, "on cuda:6: the second node is bad")
 
-	require.ErrorContains(t, plugin.Append(nil, memoryinfo.Host), "does not serve cpu")
-	_, err = l.Register(ExecutionProvider{Name: "Empty"})
+	require.ErrorContains(t, plugin.Append(capi.Options{}, memoryinfo.Host), "does not serve cpu")
+	_, err = Register(l, ExecutionProvider{Name: "Empty"})
 	require.ErrorContains(t, err, "it has no device")
 }
 
-// The factories are made before any Library exists, as when ORT loads
-// libortshim.so.
-func TestFactoriesForAPluginLibrary(t *testing.T) {
+// The factory is made from a bare OrtApiBase, as when ORT loads libortshim.so.
+func TestFactoryForAPluginLibrary(t *testing.T) {
 	if !testenv.Subprocess(t) {
 		return
 	}
@@ -167,17 +171,17 @@ func TestFactoriesForAPluginLibrary(t *testing.T) {
 	require.NoError(t, err)
 
 	p, _ := newCopier(t, 5, 6)
-	var factories [1]unsafe.Pointer
-	count, status := CreateEpFactories(vm.Pointer(client.Call("api_base", image.Symbol(entryPoint))), []ExecutionProvider{p, p}, factories[:])
-	require.Zero(t, status)
-	require.Equal(t, 1, count)
-
-	l, err := Open(testenv.Library(t))
+	l, err := capi.At(capi.Base(client.Call("api_base", image.Symbol(capi.EntryPoint))))
 	require.NoError(t, err)
-	api, env := uintptr(unsafe.Pointer(l.api)), uintptr(unsafe.Pointer(l.env))
-	require.EqualValues(t, 1, int32(client.Call("offer", api, env, cclient.String(path), uintptr(factories[0]))))
-	got, err := runCopies(t, l, func(options unsafe.Pointer) error {
-		require.EqualValues(t, 1, int32(client.Call("choose", api, env, uintptr(options), cclient.String("cuda:6"))))
+	factory, err := Factory(l, p)
+	require.NoError(t, err)
+
+	environment, err := l.Env()
+	require.NoError(t, err)
+	api, env := l.API, uintptr(environment)
+	require.EqualValues(t, 1, int32(client.Call("offer", api, env, cclient.String(path), uintptr(factory))))
+	got, err := runCopies(t, l, func(options capi.Options) error {
+		require.EqualValues(t, 1, int32(client.Call("choose", api, env, uintptr(options.Pointer), cclient.String("cuda:6"))))
 		return nil
 	})
 	require.NoError(t, err)
