@@ -89,8 +89,8 @@ static void start(void) {
   ortshim_reached();
   ortshim_reset_variables();
   ortshim_go_restarts = true;
+  started = true;  // already, since Go's own initialisation may come back through here
   ortshim_go_constructor[0](1, start_vector());
-  started = true;  // Go's own initialisation may come back through here
   ortshim_go_ready();
   if (known) setrlimit(RLIMIT_NOFILE, &files);
 }

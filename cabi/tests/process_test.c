@@ -1,10 +1,12 @@
 // Living in someone else's process: signals and forks.
 
+#include "shim.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <sys/time.h>
-
-#include "shim.h"
+#include <time.h>
 
 typedef struct {
   struct {
@@ -55,11 +57,36 @@ static void greedy_handler(int signal) {
   handled++;
 }
 
+// Each of these comes into Go by another path.
 static void a_handler_never_runs_on_a_goroutine_stack(void) {
-  start(NULL);
-  signal(SIGVTALRM, greedy_handler);
-  setitimer(ITIMER_VIRTUAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
-  while (handled < 50) CHECK(stats().allocs == 0);
+  start("limit=16MiB");
+  OrtSession *session = load_on_pool(UNET);
+  OrtMemoryInfo *host;
+  OrtAllocator *allocator;
+  ORT(CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &host));
+  OK(ortshim_get_allocator(shim, host, &allocator));
+  signal(SIGUSR1, greedy_handler);
+  timer_t timer;
+  CHECK(timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1}, &timer) == 0);
+  CHECK(timer_settime(timer, 0, &(struct itimerspec){{0, 1000000}, {0, 1000000}}, NULL) == 0);
+  while (handled < 1500) {
+    check_refused(session, 512, "over the limit");
+    for (int i = 0; i < 100; i++) {
+      OrtKeyValuePairs *pairs;
+      ORT(AllocatorGetStats(allocator, &pairs));
+      api->ReleaseKeyValuePairs(pairs);
+      allocator->Free(allocator, allocator->Alloc(allocator, 64));
+      CHECK(stats().failures > 0);
+    }
+  }
+  timer_delete(timer);
+  api->ReleaseMemoryInfo(host);
+  api->ReleaseSession(session);
+}
+
+static void nor_does_it_behind_the_ordinary_door(void) {
+  setenv("ORTSHIM_DOOR", "ordinary", 1);
+  a_handler_never_runs_on_a_goroutine_stack();
 }
 
 static OrtSession *inherited;
@@ -72,38 +99,72 @@ static void be_a_worker(void) {
   OrtSession *own = load_on_pool(UNET);
   for (int i = 0; i < 100; i++) CHECK(run_unet(i % 2 ? own : inherited, 32) == answer);
   CHECK(stats().allocs > allocs && stats().limit == 64 * MiB);
-  check_refused(own, 1024, "over the limit");
+  check_refused(own, 1024, "over the limit of 64");
 
   char *block;
   OK(ortshim_alloc(shim, "cpu", 16 * MiB, (void **)&block));
   OK(ortshim_copy(shim, "cpu", block, "cpu", "word", 5));
   CHECK(strcmp(block, "word") == 0);
   OK(ortshim_free(shim, "cpu", block));
-  FAILS(ortshim_free(shim, "cpu", block), ARGUMENT, "not live");
+  FAILS(ortshim_free(shim, "cpu", block), ARGUMENT, "not a live block");
   while (stats().committed > 8 * MiB) usleep(1000);  // idle memory goes back by itself
   OK(ortshim_trim(shim, NULL));
 
-  FAILS(ortshim_open(OrtGetApiBase(), "limit=1GiB", &shim), FORKED, "before the fork");
-  FAILS(ortshim_alloc(shim, "cuda:0", 1, (void **)&block), FORKED, "only the host pool");
+  OK(ortshim_open(OrtGetApiBase(), "limit=1GiB", &shim));
+  run_unet(own, 1024);
+  api->ReleaseSession(inherited);
+  FAILS(ortshim_alloc(shim, "cuda:0", 1, (void **)&block), FORKED, "does not survive a fork");
+  OK(ortshim_alloc(shim, "neuron:0", 1, (void **)&block));  // which the parent had not started
 }
 
-static void a_forked_child_has_the_host_pool(void) {
+static void fork_again(void) {
+  CHECK(run_unet(inherited, 32) == answer);
+  usleep(200000);
+  in_child(be_a_worker, _exit);
+}
+
+static void a_forked_child_has_what_its_parent_has(void) {
   start("limit=64MiB,idle_window=20ms");
   inherited = load_on_pool(UNET);
   answer = run_unet(inherited, 32);
+  CHECK(stats_of("cuda:0").in_use == 0);
   while (stats().committed > 8 * MiB) usleep(1000);
   usleep(100000);  // the sanitiser's own locks are not safe across a fork, so let threads settle
   in_child(be_a_worker, _exit);
-  CHECK(run_unet(inherited, 32) == answer);
+  in_child(fork_again, _exit);
+  CHECK(run_unet(inherited, 32) == answer && stats().limit == 64 * MiB);
   api->ReleaseSession(inherited);
 }
 
-static void be_refused(void) { FAILS(ortshim_trim(shim, NULL), FORKED, "ordinary door"); }
-
-static void a_child_behind_the_ordinary_door_is_refused(void) {
+static void so_has_one_behind_the_ordinary_door(void) {
   setenv("ORTSHIM_DOOR", "ordinary", 1);
+  a_forked_child_has_what_its_parent_has();
+}
+
+static void *fork_and_end(void *unused) {
+  CHECK(stats().allocs == 0);
+  usleep(100000);
+  pid_t child = fork();
+  if (child == 0) return NULL;  // which would hand the thread to the parent's Go runtime
+  int status;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+  return NULL;
+}
+
+static void the_thread_that_forked_may_end(void) {
   start(NULL);
-  in_child(be_refused, _exit);
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, fork_and_end, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+// The library is linked, so it has taken the place of these two.
+static void dlsym_and_getenv_work_as_before(void) {
+  CHECK(dlsym(RTLD_NEXT, "ortshim_open") == ortshim_open);  // it follows the program, but not itself
+  CHECK(dlsym(RTLD_DEFAULT, "no_such_symbol") == NULL && dlerror());
+  setenv("AB", "=1", 1);
+  CHECK(strcmp(getenv("AB"), "=1") == 0 && !getenv("A") && !getenv("ABC") && !getenv(""));
+  clearenv();
+  CHECK(!getenv("AB") && process_status("Threads:") == 1);
 }
 
 int main(int argc, char **argv) {
@@ -112,8 +173,11 @@ int main(int argc, char **argv) {
   const test tests[] = {
       TEST(the_process_is_left_as_it_was),
       TEST(a_handler_never_runs_on_a_goroutine_stack),
-      TEST(a_forked_child_has_the_host_pool),
-      TEST(a_child_behind_the_ordinary_door_is_refused),
+      TEST(nor_does_it_behind_the_ordinary_door),
+      TEST(a_forked_child_has_what_its_parent_has),
+      TEST(so_has_one_behind_the_ordinary_door),
+      TEST(the_thread_that_forked_may_end),
+      TEST(dlsym_and_getenv_work_as_before),
   };
   return run_tests(tests, COUNT(tests), argv[1]);
 }

@@ -1,8 +1,8 @@
-// What the stand-in does with a run that is refused beside another.
+// What happens to a run that is refused beside another.
 
 #include <stdbool.h>
 
-#include "standin.h"
+#include "bypath.h"
 
 #define FLOAT ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT
 #define INT64 ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64

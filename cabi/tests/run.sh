@@ -15,7 +15,7 @@ $cc -shared -fPIC -pthread -o "$out/lib/libnrt.so.1" provider/neuron/neurontest/
 mkdir -p "$out/package/cpu"
 cp testdata/unet.onnx "$out/package/cpu"
 cp cabi/tests/manifest.json "$out/package"
-# A program under the stand-in may be built with a newer header than we are.
+# A program under ortshim may be built with a newer header than we are.
 newest=github.com/yalue/onnxruntime_go@v1.38.1
 go mod download $newest
 newest=$(go list -m -f '{{.Dir}}' $newest)
@@ -24,10 +24,11 @@ echo "the header is C99 and C++"
 $cc -std=c99 -pedantic -Wall -Wextra -Werror -fsyntax-only cabi/ortshim.h
 ${CXX:-c++} -std=c++11 -pedantic -Wall -Wextra -Werror -fsyntax-only -x c++ cabi/ortshim.h
 
-echo "the library exports the header's functions and ORT's entry points, and nothing else"
+echo "the library exports the header's functions, its own ways in and the Python package's steps, and nothing else"
 {
 	sed -n 's/^[a-z].*[ *]\(ortshim_[a-z_]*\)(.*/\1/p' cabi/ortshim.h
-	printf '%s\n' CreateEpFactories OrtGetApiBase RegisterCustomOps ReleaseEpFactory
+	printf '%s\n' CreateEpFactories OrtGetApiBase RegisterCustomOps ReleaseEpFactory dlsym getenv
+	grep -oh 'ortshim_binding_[a-z]*' python/ortshim/*.py | sort -u
 } | sort >"$out/exports"
 nm -D --defined-only "$out/lib/libortshim.so" | cut -d ' ' -f 3 | sort | diff "$out/exports" -
 
@@ -40,9 +41,9 @@ compile() {
 }
 compile -shared -fPIC -o "$EARLY" cabi/tests/early.c -lortshim
 compile -shared -fPIC -o "$OLD" cabi/tests/old.c
-for name in api session process standin retry; do
+for name in api session process bypath retry; do
 	case $name in
-	standin | retry) libraries="-ldl -lstdc++" ;; # the sanitiser must see the C++ runtime from the start
+	bypath | retry) libraries="-ldl -lstdc++" ;; # the sanitiser must see the C++ runtime from the start
 	*) libraries="-lonnxruntime -lortshim" ;;
 	esac
 	# shellcheck disable=SC2086

@@ -1,6 +1,6 @@
 // The library in ORT's place.
 
-#include "standin.h"
+#include "bypath.h"
 
 static uint64_t stock_answer(int64_t side) {
   start_ort(open_base("ORTSHIM_LIBRARY"));
@@ -139,14 +139,16 @@ static void a_constructor_may_ask_for_the_api(void) {
   CHECK(*(const OrtApi **)dlsym(library, "early_api"));
 }
 
-static void run_as_stock(void) {
+static void start_in_the_child(void) {
   start_ort(FIND(OrtGetApiBase)());
-  CHECK(run_unet(load(UNET, new_options()), 64) != 0 && stats().allocs == 0);
+  OrtSession *session = load(UNET, new_options());
+  check_on_pool(session, run_unet(session, 64));
 }
 
-static void a_daemon_that_forks_early_still_works(void) {
+static void a_daemon_that_forks_early_is_served(void) {
   open_base("SHIM");
-  in_child(run_as_stock, _exit);
+  usleep(100000);  // the sanitiser's own locks are not safe across a fork, so let threads settle
+  in_child(start_in_the_child, _exit);
 }
 
 static void an_old_runtime_is_passed_through(void) {
@@ -169,7 +171,7 @@ int main(int argc, char **argv) {
       TEST(runs_that_fit_alone_all_succeed),
       TEST(dlclose_leaves_sessions_working),
       TEST(a_constructor_may_ask_for_the_api),
-      TEST(a_daemon_that_forks_early_still_works),
+      TEST(a_daemon_that_forks_early_is_served),
       TEST(an_old_runtime_is_passed_through),
       TEST(without_a_runtime_there_is_no_api),
   };
