@@ -76,7 +76,7 @@ func ortshim_close(shim *C.ortshim) { handles.Delete(uintptr(unsafe.Pointer(shim
 //export ortshim_register
 func ortshim_register(shim *C.ortshim, env *C.const_OrtEnv) C.ortshim_status {
 	return withHandle(shim, func(lib *capi.Library) error {
-		own, err := lib.Env()
+		own, err := lib.KeepEnv()
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func ortshim_binding_load(shim *C.ortshim, path *C.char, size C.size_t, choice *
 		if !engine.Accepts(lib, C.GoString(choice)) {
 			return nil
 		}
-		s, _, err := engine.EnterLoad(C.GoString(path), int64(size), memoryinfo.Host)
+		s, _, err := engine.EnterLoad(lib, C.GoString(path), int64(size), memoryinfo.Host)
 		if err == nil {
 			*key = C.uintptr_t(s.Keep(0))
 		}
@@ -122,16 +122,20 @@ func ortshim_binding_end(key C.uintptr_t) {
 //export ortshim_binding_release
 func ortshim_binding_release(key C.uintptr_t) { engine.Release(uintptr(key))() }
 
-// ortshim_binding_arenas cuts a run's list of arenas down to those that ORT should
-// shrink. After the run, it also shrinks the pools.
+// ortshim_binding_arenas cuts a run's list of arenas down to ORT's part.
 //
 //export ortshim_binding_arenas
-func ortshim_binding_arenas(key C.uintptr_t, list *C.char, after C.bool) {
-	rest, pools := engine.Find(uintptr(key)).Arenas(C.GoString(list))
+func ortshim_binding_arenas(key, options C.uintptr_t, list *C.char) {
+	rest := engine.Find(uintptr(key)).BeginShrink(uintptr(options), C.GoString(list))
 	copy(unsafe.Slice((*byte)(unsafe.Pointer(list)), len(rest)+1), rest+"\x00")
-	for _, p := range pools {
-		if after {
-			p.Shrink()
-		}
+}
+
+// ortshim_binding_shrink follows that run, and reports whether to make it again.
+//
+//export ortshim_binding_shrink
+func ortshim_binding_shrink(key, options C.uintptr_t, list, failure *C.char) C.int {
+	if engine.Find(uintptr(key)).EndShrink(uintptr(options), C.GoString(list), errors.New(C.GoString(failure))) {
+		return 1
 	}
+	return 0
 }

@@ -32,6 +32,8 @@ void ortshim_set_error(char *message);
 
 // preload.c: the OrtApiBase that a program gets when there is no ORT.
 const OrtApiBase *ortshim_no_ort(void);
+// And the path of this library.
+const char *ortshim_binding_library(void);
 
 // report.c: notes that the program has reached ortshim.
 void ortshim_reached(void);

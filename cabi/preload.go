@@ -75,7 +75,7 @@ var errStatic = errors.New("it is linked statically. Build the program to use li
 
 //export ortshim_go_loading
 func ortshim_go_loading(caller C.uintptr_t) {
-	if path := dl.PathOf(uintptr(caller)); !engine.HasMet(path) && !isPython(path) {
+	if path := dl.PathOf(uintptr(caller)); !engine.HasMet(path) && !isPython(path) && path != C.GoString(C.ortshim_binding_library()) {
 		engine.WarnOnce(path, "exec cannot reach this ONNX Runtime", errStatic)
 	}
 }

@@ -21,7 +21,7 @@
 
 #define LINKER_GIVES __attribute__((weak, visibility("hidden")))
 extern uintptr_t ortshim_data[] LINKER_GIVES, __bss_start[] LINKER_GIVES, _end[] LINKER_GIVES;  // see lazy.ld
-extern const ElfW(Ehdr) __ehdr_start LINKER_GIVES;
+extern const char __ehdr_start[] LINKER_GIVES;
 
 // A sanitiser would object to the gaps between variables, as would its memcpy.
 __attribute__((no_sanitize("address", "undefined"))) static void copy(void *to, const void *from, size_t size) {
@@ -67,8 +67,9 @@ static __thread volatile char thread_storage __attribute__((tls_model("initial-e
 void ortshim_reset_thread(void) {
   if (have_cgo_key) pthread_key_delete(cgo_key);
   have_cgo_key = false;
-  const ElfW(Phdr) *segments = (const void *)((const char *)&__ehdr_start + __ehdr_start.e_phoff);
-  for (int i = 0; i < __ehdr_start.e_phnum; i++) {
+  const ElfW(Ehdr) *header = (const void *)__ehdr_start;
+  const ElfW(Phdr) *segments = (const void *)(__ehdr_start + header->e_phoff);
+  for (int i = 0; i < header->e_phnum; i++) {
     if (segments[i].p_type == PT_TLS) copy((char *)&thread_storage + 1, NULL, segments[i].p_memsz - 1);
   }
 }

@@ -76,6 +76,9 @@ func (rt *Runtime) newOptions(settings loadSettings) (options capi.Options, err 
 			return options, fmt.Errorf("WithSessionOptions: %w", err)
 		}
 	}
+	if _, err := rt.lib.KeepEnv(); err != nil { // to which the pool is about to be given
+		return options, err
+	}
 	return rt.lib.NewOptions(base)
 }
 

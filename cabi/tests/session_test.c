@@ -17,7 +17,7 @@ static uint64_t run_odd_sizes(OrtSession *session, int64_t n) {
 
 static void odd_sizes_are_aligned_and_match_stock(void) {
   start("debug=true");
-  OrtSession *ours = load_on_pool("testdata/matmul_conv.onnx"), *stock = load("testdata/matmul_conv.onnx", new_options());
+  OrtSession *ours = load_on_pool("testdata/matmul_conv.onnx"), *stock = load("testdata/matmul_conv.onnx", opted_out());
   for (int64_t n = 1; n < 70; n += 2) {
     uint64_t before = stats().allocs, want = run_odd_sizes(stock, n);
     CHECK(stats().allocs == before);
@@ -102,7 +102,7 @@ static void an_output_outlives_everything(void) {
 
 static void as_a_plugin_it_serves_the_host_and_neuron(void) {
   start_ort(OrtGetApiBase());
-  OrtSession *stock = load(UNET, new_options());
+  OrtSession *stock = load(UNET, opted_out());
   ORT(RegisterExecutionProviderLibrary(env, "ortshim", getenv("SHIM")));
   const OrtEpDevice *const *devices;
   size_t count, neuron = 0;

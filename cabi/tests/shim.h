@@ -15,6 +15,12 @@ static inline void start(const char *options) {
   OK(ortshim_register(shim, env));
 }
 
+static inline OrtSessionOptions *opted_out(void) {
+  OrtSessionOptions *options = new_options();
+  ORT(AddSessionConfigEntry(options, "session.use_env_allocators", "0"));
+  return options;
+}
+
 static inline OrtSession *load_on_pool(const char *path) {
   OrtSessionOptions *options = new_options();
   OK(ortshim_apply(shim, options));

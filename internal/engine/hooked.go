@@ -8,7 +8,6 @@ import (
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/internal/ort/hooks"
 	"github.com/ortshim/go-ortshim/memoryinfo"
-	"github.com/ortshim/go-ortshim/pool"
 )
 
 var errPackageOptions = errors.New("it takes its options from a model package, and ours would displace them; give it options")
@@ -68,7 +67,7 @@ func enterWith(options capi.Options, load hooks.Load) (*Session, *Work, error) {
 	}
 	name, _ := options.Entry(deviceEntry)
 	device, _ := memoryinfo.Parse(name) // with none, the host
-	return EnterLoad(load.Path, load.Size, device)
+	return EnterLoad(load.Library, load.Path, load.Size, device)
 }
 
 func endUnserved(uintptr, error) (again bool) {
@@ -100,8 +99,9 @@ func (hooked) EndRun(session uintptr, err error, touches Footprint) (again bool)
 	return false
 }
 
-func (hooked) Arenas(session uintptr, list string) (string, []*pool.Pool) {
-	return Find(session).Arenas(list)
+func (hooked) BeginShrink(session, options uintptr, list string) (string, hooks.EndShrink) {
+	s := Find(session)
+	return s.BeginShrink(options, list), func(err error) bool { return s.EndShrink(options, list, err) }
 }
 
 func (hooked) Release(session uintptr) (released func()) { return Release(session) }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/ortshim/go-ortshim/internal/budget"
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/internal/sys/fork"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/tensor"
@@ -21,14 +22,16 @@ var (
 )
 
 type savedSession struct {
-	Name string
+	Name    string
+	Lenient bool
 	budget.Place
 }
 
 func inheritSessions() {
 	saved := maps.Collect(savedSessions.All())
 	for _, key := range slices.Sorted(maps.Keys(saved)) {
-		s := enlist(&Session{Device: tensor.CPU, name: saved[key].Name, accounts: []*budget.Account{budgets[0].Inherit(saved[key].Place)}})
+		was := saved[key]
+		s := enlist(&Session{Device: tensor.CPU, name: was.Name, lenient: was.Lenient, accounts: []*budget.Account{budgets[0].Inherit(was.Place)}})
 		s.active.Store(true)
 		byKey.Store(key, s)
 	}
@@ -36,7 +39,7 @@ func inheritSessions() {
 
 // EnterLoad returns a session for the file at path, or else for a model of size
 // bytes, and begins its load on the calling thread. The Work is as for EnterRun.
-func EnterLoad(path string, size int64, device memoryinfo.Info) (*Session, *Work, error) {
+func EnterLoad(lib *capi.Library, path string, size int64, device memoryinfo.Info) (*Session, *Work, error) {
 	var name string
 	if info, err := os.Stat(path); err == nil { // a bad path is ORT's to report
 		name, size = info.Name(), info.Size()
@@ -45,6 +48,7 @@ func EnterLoad(path string, size int64, device memoryinfo.Info) (*Session, *Work
 	if err != nil {
 		return nil, nil, err
 	}
+	s.lenient = !lib.AtLeast(32)
 	w, err := s.enter(budget.Demand{Bytes: size, Load: true})
 	if err != nil {
 		s.Close()
@@ -63,7 +67,7 @@ func (s *Session) Keep(key uintptr) uintptr {
 	host := s.accounts[len(s.accounts)-1].Place()
 	key = cmp.Or(key, host.Blocks)
 	byKey.Store(key, s)
-	savedSessions.Store(key, savedSession{s.name, host})
+	savedSessions.Store(key, savedSession{s.name, s.lenient, host})
 	return key
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -78,6 +79,9 @@ func Accepts(lib *capi.Library, choice string) bool {
 	if err == nil && choice == "" {
 		err = allocator.CheckUnconfined(lib)
 	}
+	if capi.DropsOptions() {
+		err = errors.New("with " + capi.OptionsFromModel + "=1, ONNX Runtime drops the options that would put it on the pool")
+	}
 	if err != nil {
 		WarnOnce(lib.Path, "a session is not served", err)
 	}
@@ -128,8 +132,9 @@ var (
 func WarnOnce(library, what string, why error) {
 	warning.Lock()
 	defer warning.Unlock()
-	if _, said := warned.Load([2]string{library, what}); !said {
-		warned.Store([2]string{library, what}, true)
-		slog.Warn(fmt.Sprintf("ortshim: %s: %s", what, why), "library", library)
+	message := fmt.Sprintf("ortshim: %s: %s", what, why)
+	if _, said := warned.Load([2]string{library, message}); !said {
+		warned.Store([2]string{library, message}, true)
+		slog.Warn(message, "library", library)
 	}
 }

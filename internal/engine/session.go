@@ -31,6 +31,10 @@ type Session struct {
 	// active is false while a guard does all of the session's work, and so has its
 	// place in the statistics.
 	active atomic.Bool
+	// lenient says that its ORT overlooks a missing arena in a list that starts with
+	// one, and arenaless that ORT has found none to shrink for it.
+	lenient   bool
+	arenaless atomic.Bool
 }
 
 // NewSession returns a session that has yet to be loaded. The caller must close it.

@@ -59,7 +59,10 @@ func (s *Session) do(ctx context.Context, d budget.Demand, touches Footprint, at
 		return err
 	}
 	defer w.End() // even if the attempt panics
-	for w.Wait(ctx) == nil && w.Retry(attempt(w.run.Scope), touches) {
+	for w.Wait(ctx) == nil {
+		if !w.Retry(attempt(w.run.Scope), touches) {
+			break
+		}
 	}
 	return w.failure
 }

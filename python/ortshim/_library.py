@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from ctypes import c_bool, c_char_p, c_size_t, c_void_p
+from ctypes import c_char_p, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -102,7 +102,8 @@ class Handle:
         self.run = _step(quick.ortshim_binding_run, c_size_t)
         self.end = _step(quick.ortshim_binding_end)
         self.failed = _step(quick.ortshim_binding_failed, c_char_p, c_void_p, c_size_t, c_size_t)
-        self.arenas = _step(quick.ortshim_binding_arenas, c_char_p, c_bool)
+        self.arenas = _step(self._library.ortshim_binding_arenas, c_size_t, c_char_p)
+        self.shrink = _step(self._library.ortshim_binding_shrink, c_size_t, c_char_p, c_char_p)
         self.wait = _step(self._library.ortshim_binding_wait)
         self.release = _step(self._library.ortshim_binding_release)
 

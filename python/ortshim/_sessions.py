@@ -18,7 +18,7 @@ import numpy as np
 from onnxruntime.capi import _pybind_state as native
 from onnxruntime.capi.onnxruntime_inference_collection import InferenceSession
 
-from . import _library
+from . import _library, _shrink
 
 Span = tuple[int, int]  # an address and a size
 Footprint = Callable[[], tuple[Iterable[Span], Iterable[Span]]]  # what a run reads, and what it writes
@@ -27,14 +27,12 @@ Footprint = Callable[[], tuple[Iterable[Span], Iterable[Span]]]  # what a run re
 _MUST_WAIT, _OVER_LIMIT = -1, -2
 
 _USE_ENV = "session.use_env_allocators"
-_SHRINK, _HELD = "memory.enable_memory_arena_shrinkage", "ortshim.enable_memory_arena_shrinkage"
 
 _keys: dict[int, int] = {}  # the library's key for each native session that it serves, by id
 _bound: weakref.WeakKeyDictionary[Any, dict[str, Span]] = weakref.WeakKeyDictionary()  # each binding's inputs
 _every_session = False
 _wrapping = threading.Lock()
 _handle: _library.Handle
-_get_run_entry, _add_run_entry = native.RunOptions.get_run_config_entry, native.RunOptions.add_run_config_entry
 
 
 def install() -> None:
@@ -133,15 +131,14 @@ def _create_from_package(original: Callable[..., Any], component: Any, options: 
 def _run(call: Callable[..., Any], arguments: Sequence[Any], options: Any, size: int, touches: Footprint | None) -> Any:
     """Make a run, whose first argument is the native session."""
     key = _keys.get(id(arguments[0]), 0)
-    arenas = options is not None and _divide_arenas(key, options)
+    if options is not None and (arenas := _shrink.wanted(options)) is not None:
+        call = functools.partial(_shrink.during, _handle, key, options, arenas, call)
     if not key:
         return call(*arguments)
     try:
         return _attempt(key, _handle.run(key, size), call, arguments, touches)
     finally:
         _handle.end(key)
-        if arenas:
-            _handle.arenas(key, ctypes.create_string_buffer(arenas.encode()), True)  # noqa: FBT003
 
 
 def _size(value: Any) -> int:
@@ -186,10 +183,21 @@ def _run_bound(original: Callable[..., Any], session: Any, binding: Any, options
     return _run(original, (session, binding, options), options, size, lambda: (inputs, map(_span, binding.get_outputs())))
 
 
-def _run_later(original: Callable[..., Any], *arguments: Any) -> Any:
-    if len(arguments) == 6 and arguments[5] is not None:  # noqa: PLR2004
-        _divide_arenas(_keys.get(id(arguments[0]), 0), arguments[5])
-    return original(*arguments)
+def _run_later(original: Callable[..., None], session: Any, *arguments: Any) -> None:
+    names, inputs, callback, argument, options = arguments
+    if options is None or (arenas := _shrink.wanted(options)) is None:
+        return original(session, *arguments)
+    end = _shrink.begin(_handle, _keys.get(id(session), 0), options, arenas)
+
+    def finished(outputs: object, argument: object, failure: str) -> None:
+        end(failure)
+        callback(outputs, argument, failure)
+
+    try:
+        return original(session, names, inputs, finished, argument, options)
+    except Exception:
+        end("")
+        raise
 
 
 def _bind(original: Callable[..., None], binding: Any, name: str, *what: Any) -> None:
@@ -209,37 +217,6 @@ def _unbind(original: Callable[..., None], binding: Any) -> None:
     original(binding)
 
 
-# The list of arenas to shrink is held back until the session is known: see internal/ort/hooks/shrink.go.
-
-
-def _hold_back(original: Callable[..., None], options: Any, key: str, value: str) -> None:
-    original(options, _HELD if key == _SHRINK else key, value)
-
-
-def _read_back(original: Callable[..., str], options: Any, key: str) -> str:
-    return (key == _SHRINK and _run_entry(options, _HELD)) or original(options, key)
-
-
-def _run_entry(options: Any, key: str) -> str:
-    try:
-        return _get_run_entry(options, key)  # type: ignore[no-any-return]
-    except (RuntimeError, TypeError):
-        return ""
-
-
-def _divide_arenas(key: int, options: Any) -> str:
-    """Give ONNX Runtime its part of the list of arenas to shrink, and return the whole."""
-    held, seen = _run_entry(options, _HELD), _run_entry(options, _SHRINK)
-    if seen and not held:
-        _add_run_entry(options, _HELD, held := seen)
-    if held:
-        rest = ctypes.create_string_buffer(held.encode())
-        _handle.arenas(key, rest, False)  # noqa: FBT003
-        if rest.value.decode() != seen:
-            _add_run_entry(options, _SHRINK, rest.value.decode())
-    return held
-
-
 def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
     if original := getattr(owner, name, None):  # an older release may lack it
         setattr(owner, name, functools.wraps(original)(lambda *given, **named: wrapper(original, *given, **named)))
@@ -254,7 +231,7 @@ def _wrap_all() -> None:
     _wrap(native.SessionIOBinding, "bind_input", _bind)
     _wrap(native.SessionIOBinding, "bind_ortvalue_input", _bind)
     _wrap(native.SessionIOBinding, "clear_binding_inputs", _unbind)
-    _wrap(native.RunOptions, "add_run_config_entry", _hold_back)
-    _wrap(native.RunOptions, "get_run_config_entry", _read_back)
+    _wrap(native.RunOptions, "add_run_config_entry", _shrink.hold_back)
+    _wrap(native.RunOptions, "get_run_config_entry", _shrink.read_back)
     _wrap(getattr(native, "ModelPackageComponentContext", None), "_create_session", _create_from_package)
     _wrap(InferenceSession, "_create_inference_session", _create)

@@ -57,6 +57,7 @@ func ortshim_allocator_stats(c *C.ortshim_allocator, pairs *C.OrtKeyValuePairs) 
 	for name, number := range map[string]int64{
 		"Limit":              limit,
 		"InUse":              int64(stats.InUse),
+		"RequestedInUse":     int64(stats.InUse),
 		"MaxInUse":           int64(stats.Peak),
 		"TotalAllocated":     int64(stats.Committed),
 		"MaxAllocSize":       int64(stats.Largest),

@@ -4,7 +4,7 @@
 // Invariant: what ORT has been given stays valid for the life of the process.
 // Sessions keep calling an allocator after it is unregistered, and outputs call
 // it after their session is gone. So libraries are never unloaded, and
-// environments, allocators and memory infos are never released.
+// allocators and memory infos are never released.
 package capi
 
 // #cgo CFLAGS: -I${SRCDIR}/../scope
@@ -57,7 +57,7 @@ type Library struct {
 	api *C.OrtApi
 
 	mu    sync.Mutex
-	env   *C.OrtEnv // nil until Env
+	env   *C.OrtEnv // nil until KeepEnv
 	infos map[memoryinfo.Info]*C.OrtMemoryInfo
 }
 

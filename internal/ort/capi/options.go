@@ -67,3 +67,12 @@ func (o Options) SetThreads(n int) error {
 func (o Options) DisableMemPattern() error {
 	return o.Library.check(C.ortshim_DisableMemPattern(o.Library.api, o.c()))
 }
+
+// OptionsFromModel is the environment variable that, when it is 1, makes ORT take a
+// session's options from the model and drop those that it is given.
+const OptionsFromModel = "ORT_LOAD_CONFIG_FROM_MODEL"
+
+var optionsFromModel = C.CString(OptionsFromModel)
+
+// DropsOptions reads that variable as ORT will. Go's copy of it may be stale.
+func DropsOptions() bool { return C.GoString(C.getenv(optionsFromModel)) == "1" }

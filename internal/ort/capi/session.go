@@ -36,6 +36,7 @@ type Session struct {
 	Metadata        Metadata
 
 	lib                     *Library
+	env                     *C.OrtEnv
 	session                 *C.OrtSession
 	inputNames, outputNames []*C.char
 }
@@ -48,21 +49,22 @@ func (o Options) NewSession(model Model) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	env, err := l.Env()
-	if err != nil {
-		return nil, err
-	}
 	bytes := unsafe.Pointer(unsafe.SliceData(model.Bytes))
 	if bytes != nil {
 		if err := o.SetEntry("session.use_ort_model_bytes_directly", "0"); err != nil {
 			return nil, err
 		}
 	}
-	var created *C.OrtSession
-	if err := l.check(C.ortshim_create_session(l.api, (*C.OrtEnv)(env), path, bytes, C.size_t(len(model.Bytes)), o.c(), &created)); err != nil {
+	env, err := l.borrowEnv()
+	if err != nil {
 		return nil, err
 	}
-	s := &Session{lib: l, session: created}
+	var created *C.OrtSession
+	if err := l.check(C.ortshim_create_session(l.api, env, path, bytes, C.size_t(len(model.Bytes)), o.c(), &created)); err != nil {
+		C.ortshim_ReleaseEnv(l.api, env)
+		return nil, err
+	}
+	s := &Session{lib: l, env: env, session: created}
 	if err := errors.Join(s.readPorts(), s.readMetadata()); err != nil {
 		s.Release()
 		return nil, err
@@ -73,6 +75,7 @@ func (o Options) NewSession(model Model) (*Session, error) {
 // Release releases the session, once its calls have been. Outputs outlive it.
 func (s *Session) Release() {
 	C.ortshim_ReleaseSession(s.lib.api, s.session)
+	C.ortshim_ReleaseEnv(s.lib.api, s.env)
 	for _, name := range append(s.inputNames, s.outputNames...) {
 		C.free(unsafe.Pointer(name))
 	}

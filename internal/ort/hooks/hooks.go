@@ -17,12 +17,12 @@ import "C"
 
 import (
 	"errors"
+	"runtime/cgo"
 	"unsafe"
 
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/internal/span"
 	"github.com/ortshim/go-ortshim/internal/sys/vm"
-	"github.com/ortshim/go-ortshim/pool"
 )
 
 // A Handler decides what happens. Its methods are called on the program's thread,
@@ -35,14 +35,18 @@ type Handler interface {
 	// BeginRun is told the size of the inputs, and EndRun how each attempt ended.
 	BeginRun(session uintptr, size int64) error
 	EndRun(session uintptr, err error, touches Footprint) (again bool)
-	// Arenas divides the arenas that a run asks to shrink between ORT and the pools.
-	Arenas(session uintptr, list string) (rest string, pools []*pool.Pool)
+	// BeginShrink is told the arenas that a run's options ask to shrink, and returns
+	// those that ORT should see.
+	BeginShrink(session, options uintptr, list string) (rest string, end EndShrink)
 	// Release comes before ORT releases a session, and its result afterwards.
 	Release(session uintptr) (released func())
 }
 
 // A Footprint says which of the program's memory a call reads and writes.
 type Footprint = func() (read, written []span.Span)
+
+// An EndShrink is told how the run ended.
+type EndShrink func(error) (again bool)
 
 var handler Handler
 
@@ -88,6 +92,16 @@ func (c call) err() error {
 		return nil
 	}
 	return errors.New(C.GoString(C.ortshim_GetErrorMessage(c.api(), c.status())))
+}
+
+// remember keeps a value until a later step recalls it, once.
+func (c call) remember(value any) { c.frame.memo = C.uintptr_t(cgo.NewHandle(value)) }
+
+func recall[T any](memo *C.uintptr_t) T {
+	handle := cgo.Handle(*memo)
+	defer handle.Delete()
+	*memo = 0
+	return handle.Value().(T)
 }
 
 // retry drops the original's status if it is to be called again.

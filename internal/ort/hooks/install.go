@@ -45,7 +45,7 @@ var slots = []slot{
 	{mainTable, C.ORTSHIM_SLOT_CreateIoBinding, createBinding},
 	{mainTable, C.ORTSHIM_SLOT_Run, run},
 	{mainTable, C.ORTSHIM_SLOT_RunWithBinding, runBound},
-	{mainTable, C.ORTSHIM_SLOT_RunAsync, shrinking},
+	{mainTable, C.ORTSHIM_SLOT_RunAsync, runAsync},
 	{mainTable, C.ORTSHIM_SLOT_AddRunConfigEntry, addRunEntry},
 	{mainTable, C.ORTSHIM_SLOT_GetRunConfigEntry, getRunEntry},
 	{mainTable, C.ORTSHIM_SLOT_CreateSession, loader{path: 1, options: 2, out: 3}.hook},

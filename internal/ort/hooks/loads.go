@@ -4,7 +4,6 @@ package hooks
 import "C"
 
 import (
-	"runtime/cgo"
 	"unsafe"
 
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
@@ -37,7 +36,8 @@ func (l loader) hook(c call) bool {
 	if c.first() {
 		options, end, err := handler.BeginLoad(l.describe(c))
 		if err == nil {
-			c.frame.arguments[l.options], c.frame.memo = C.uintptr_t(uintptr(options)), C.uintptr_t(cgo.NewHandle(end))
+			c.frame.arguments[l.options] = C.uintptr_t(uintptr(options))
+			c.remember(end)
 		}
 		return c.proceed(err)
 	}
@@ -45,10 +45,10 @@ func (l loader) hook(c call) bool {
 	if c.frame.result == 0 {
 		session = *(*uintptr)(c.pointer(l.out))
 	}
-	memo := cgo.Handle(c.frame.memo)
-	again := memo.Value().(EndLoad)(session, c.err())
-	if !again {
-		memo.Delete()
+	end := recall[EndLoad](&c.frame.memo)
+	again := end(session, c.err())
+	if again {
+		c.remember(end)
 	}
 	return c.retry(again)
 }
@@ -75,11 +75,9 @@ func unknown() (read, written []span.Span) {
 
 func releaseSession(c call) bool {
 	if c.first() {
-		c.frame.memo = C.uintptr_t(cgo.NewHandle(handler.Release(c.word(0))))
-		return true
+		c.remember(handler.Release(c.word(0)))
+	} else {
+		recall[func()](&c.frame.memo)()
 	}
-	memo := cgo.Handle(c.frame.memo)
-	defer memo.Delete()
-	memo.Value().(func())()
-	return false
+	return c.first()
 }

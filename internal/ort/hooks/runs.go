@@ -15,17 +15,17 @@ import (
 // run hooks Run(session, options, names, inputs, count, names, count, outputs).
 func run(c call) bool {
 	inputs := c.values(3, 4)
-	if c.first() {
+	switch {
+	case c.first():
 		var size int64
 		for _, input := range inputs {
 			size += c.lib.SpanOf(input).Size()
 		}
-		return beginRun(c, size)
+		return c.beginRun(size)
+	case c.frame.result == 0: // so that a run that succeeds allocates nothing
+		return c.endAttempt(nil)
 	}
-	if c.frame.result == 0 {
-		return endRun(c, nil)
-	}
-	return endRun(c, func() (read, written []span.Span) { return c.spans(inputs), c.spans(c.values(7, 6)) })
+	return c.endAttempt(func() (read, written []span.Span) { return c.spans(inputs), c.spans(c.values(7, 6)) })
 }
 
 // runBound hooks RunWithBinding(session, options, binding).
@@ -36,9 +36,9 @@ func runBound(c call) bool {
 		for _, input := range inputs {
 			size += input.Size()
 		}
-		return beginRun(c, size)
+		return c.beginRun(size)
 	}
-	return endRun(c, func() (read, written []span.Span) {
+	return c.endAttempt(func() (read, written []span.Span) {
 		outputs, err := c.lib.BoundOutputs(c.pointer(2))
 		if err != nil || !known {
 			return unknown()
@@ -47,12 +47,21 @@ func runBound(c call) bool {
 	})
 }
 
-func beginRun(c call, size int64) bool {
-	return shrinking(c) && c.proceed(handler.BeginRun(c.word(0), size))
+func (c call) beginRun(size int64) bool {
+	return c.proceed(handler.BeginRun(c.word(0), size)) && c.beginAttempt()
 }
 
-func endRun(c call, touches Footprint) bool {
-	return c.retry(handler.EndRun(c.word(0), c.err(), touches)) || shrinking(c)
+func (c call) beginAttempt() bool {
+	if end := c.beginShrink(); end != nil {
+		c.remember(end)
+	}
+	return true
+}
+
+func (c call) endAttempt(touches Footprint) (again bool) {
+	err := c.err()
+	again = c.frame.memo != 0 && recall[EndShrink](&c.frame.memo)(err) || handler.EndRun(c.word(0), err, touches)
+	return c.retry(again) && c.beginAttempt()
 }
 
 // values returns an argument that is an array of OrtValues.

@@ -31,3 +31,10 @@ uintptr_t ortshim_thunk(int number) {
   static word (*const thunks[ORTSHIM_THUNKS])(PARAMETERS) = {EACH(LIST)};
   return (uintptr_t)thunks[number];
 }
+
+static void finished(word argument, word outputs, word count, word status) {
+  word callback = ortshim_hooks_finished(&argument, status);
+  ((__typeof__(finished) *)callback)(argument, outputs, count, status);
+}
+
+uintptr_t ortshim_async_callback(void) { return (uintptr_t)finished; }

@@ -18,6 +18,9 @@ typedef struct {
 
 uintptr_t ortshim_thunk(int number);
 
+// Returns a callback for RunAsync that tells Go, and then calls the program's.
+uintptr_t ortshim_async_callback(void);
+
 // Whether Go wants to hear of each ORT that is looked up; see watch_linux.c.
 extern volatile bool ortshim_watching;
 

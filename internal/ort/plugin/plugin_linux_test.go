@@ -176,7 +176,7 @@ func TestFactoryForAPluginLibrary(t *testing.T) {
 	factory, err := Factory(l, p)
 	require.NoError(t, err)
 
-	environment, err := l.Env()
+	environment, err := l.KeepEnv()
 	require.NoError(t, err)
 	api, env := l.API, uintptr(environment)
 	require.EqualValues(t, 1, int32(client.Call("offer", api, env, cclient.String(path), uintptr(factory))))

@@ -56,7 +56,7 @@ func (f *factory) register() error {
 	if err != nil {
 		return err
 	}
-	env, err := f.lib.Env()
+	env, err := f.lib.KeepEnv()
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (p *Plugin) Append(options capi.Options, memory memoryinfo.Info) error {
 	if listed == nil {
 		return fmt.Errorf("ONNX Runtime has no room for %s among the devices of %s", memory, d.Name)
 	}
-	env, _ := l.Env() // registering took it
+	env, _ := l.KeepEnv() // registering took it
 	return l.check(C.ortshim_SessionOptionsAppendExecutionProvider_V2(l.api, (*C.OrtSessionOptions)(options.Pointer), (*C.OrtEnv)(env), &listed, 1, nil, nil, 0))
 }
 

@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"metrics"},
 	{"ortshim", "cabi"},
 	{"internal/engine"},
-	{"internal/budget", "internal/device"},
+	{"internal/budget", "internal/device", "internal/lender"},
 	{"internal/ort"},
 	{"tensor"},
 	{"pool"},

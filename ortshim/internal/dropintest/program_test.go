@@ -201,6 +201,7 @@ func TestOptionsThatShrinkServeBothKindsOfSessionAtOnce(t *testing.T) {
 	program, unet := startProgram(t, rt.Library()), testenv.Model(t, "unet.onnx")
 	step := func(name, argument string) string { return program.Text(name, cclient.String(argument)) }
 	require.Empty(t, step("use_env", "0")+step("load", unet)+step("load", unet)+step("shrink", "cpu:0"))
+	defer step("stop", "")
 	want := step("run", "") // so that its need is known
 	require.NotContains(t, want, "error")
 	guard, err := rt.NewGuard()

@@ -99,9 +99,9 @@ def test_requests_queue_under_a_limit_and_all_succeed(run: Run, program: Program
         assert worker["refusals"] == 0
 
 
-def test_hugot_on_another_copy_of_ort_is_served_or_told_once(run: Run, tmp_path: Path) -> None:
+def test_hugot_on_another_copy_of_ort_is_served_too(run: Run, tmp_path: Path) -> None:
     shutil.copy(ORT, tmp_path)
     program = PROGRAMS["hugot"]._replace(ours=(*HUGOT, f"-ort={tmp_path}", "--install"))
     (summary,), complaints = compare(run, program, "none")
-    assert len(complaints) == (0 if summary["allocs"] > 100 else 1), summary
-    assert all("ortshim" in line for line in complaints)
+    assert summary["allocs"] > 100
+    assert complaints == []

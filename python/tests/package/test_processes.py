@@ -1,10 +1,7 @@
 import json
 import multiprocessing
-import sys
-import textwrap
 import time
 from collections.abc import Callable
-from pathlib import Path
 from subprocess import CompletedProcess
 
 import numpy as np
@@ -14,14 +11,6 @@ from unet import MIB, infer, load
 import ortshim
 
 Script = Callable[..., CompletedProcess[str]]
-
-
-@pytest.fixture
-def script(run: Script) -> Script:
-    prelude = "import os, ortshim, onnxruntime; from unet import *\n"
-    return lambda text, **variables: run(
-        sys.executable, "-c", prelude + textwrap.dedent(text), PYTHONPATH=str(Path(__file__).parent), **variables
-    )
 
 
 @pytest.mark.usefixtures("settings")
@@ -36,7 +25,7 @@ def test_workers_forked_from_a_preloaded_parent() -> None:
         for session in [own, inherited] * 200:
             assert infer(session, 32).tobytes() == want
         assert ortshim.stats().allocs > before.allocs
-        with pytest.raises(Exception, match="over the limit"):
+        with pytest.raises(ortshim.OverLimitError, match="over the limit of 256"):
             infer(own, 2048)
         infer(own, 512)
         assert ortshim.stats().peak_committed > 48 * MIB
@@ -44,8 +33,8 @@ def test_workers_forked_from_a_preloaded_parent() -> None:
             time.sleep(0.01)
         assert ortshim.trim() < 16 * MIB
         assert ortshim.Tensor.from_numpy(np.arange(3)).to_numpy().tolist() == [0, 1, 2]
-        with pytest.raises(ortshim.ForkedError, match="before the fork"):
-            ortshim.configure(limit="1GiB")
+        ortshim.configure(limit="1GiB")
+        assert ortshim.stats().limit == 1024 * MIB
 
     workers = [multiprocessing.get_context("fork").Process(target=work, daemon=True) for _ in range(2)]
     for worker in workers:
@@ -68,20 +57,41 @@ def test_a_child_forked_before_first_use_has_everything(script: Script) -> None:
     assert "over the limit of 32" in done.stdout
 
 
-def test_behind_the_ordinary_door_a_child_gets_an_error(script: Script) -> None:
+@pytest.mark.parametrize("door", ["direct", "ordinary"])
+def test_a_fork_may_come_at_any_moment(script: Script, door: str) -> None:
     done = script(
         """
-        session = load(ortshim.session_options())
-        if os.fork():
-            raise SystemExit(os.wait()[1] != 0)
-        try:
-            infer(session, 32)
-        except Exception as error:
-            print(error)
+        import signal, threading
+        from concurrent.futures import ThreadPoolExecutor
+        ortshim.install()
+        session = load(onnxruntime.SessionOptions())
+        want, stop = infer(session, 32).tobytes(), threading.Event()
+
+        def churn():
+            while not stop.is_set():
+                infer(session, 32), ortshim.configure(idle_window=0.01), ortshim.Tensor((1000,))
+
+        def check(_):
+            assert infer(session, 32).tobytes() == want
+
+        with ThreadPoolExecutor(2) as parents:
+            churning = [parents.submit(churn) for _ in range(2)]
+            try:
+                for _ in range(60):
+                    if not (child := os.fork()):
+                        signal.alarm(30)
+                        before = ortshim.stats().allocs
+                        list(ThreadPoolExecutor(4).map(check, range(4)))
+                        os._exit(ortshim.stats().allocs == before)
+                    assert os.waitpid(child, 0)[1] == 0
+            finally:
+                stop.set()
+        print([thread.result() for thread in churning])
         """,
-        ORTSHIM_DOOR="ordinary",
+        ORTSHIM_DOOR=door,
+        ORTSHIM_LIMIT="64MiB",
     )
-    assert "cannot be used in a forked child" in done.stdout
+    assert done.stdout == "[None, None]\n"
 
 
 def test_memory_stays_valid_through_exit(script: Script) -> None:
@@ -139,17 +149,15 @@ def test_the_library_is_a_plugin(script: Script) -> None:
     assert done.stdout == "True True\n"
 
 
-def test_a_forked_child_is_refused_the_plugins_provider(script: Script) -> None:
+def test_a_forked_child_has_the_plugins_provider(script: Script) -> None:
     done = script("""
         onnxruntime.register_execution_provider_library("ortshim", ortshim.LIBRARY)
         devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name == "OrtshimExecutionProvider"]
         if os.fork():
             raise SystemExit(os.wait()[1] != 0)
-        options = onnxruntime.SessionOptions()
-        try:
-            options.add_provider_for_devices(devices, {})
-            load(options)
-        except Exception as error:
-            print(error)
+        options = ortshim.session_options()
+        options.add_provider_for_devices(devices, {})
+        session = load(options)
+        print(session.get_providers()[0], infer(session, 32).shape, ortshim.stats().allocs > 0)
     """)
-    assert "a forked child cannot use" in done.stdout + done.stderr
+    assert done.stdout == "OrtshimExecutionProvider (1, 3, 32, 32) True\n"

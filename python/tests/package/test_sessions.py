@@ -68,8 +68,9 @@ def test_a_run_over_the_limit_fails_and_a_smaller_one_succeeds() -> None:
     want = infer(session, 64).copy()
     ortshim.configure(limit="32MiB")
     before = ortshim.stats()
-    with pytest.raises(Exception, match=r"ortshim: .*over the limit of 32"):
+    with pytest.raises(ortshim.OverLimitError, match=r"ortshim: .*over the limit of 32") as refusal:
         infer(session, 1024)
+    assert isinstance(refusal.value, type(refusal.value.__context__)), "it is also what ONNX Runtime raised"
     after = ortshim.stats()
     assert (after.in_use, after.limit) == (before.in_use, 32 * MIB)
     assert after.committed <= after.limit
