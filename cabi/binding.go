@@ -51,8 +51,10 @@ func ortshim_binding_load(shim *C.ortshim, path *C.char, size C.size_t, choice *
 	})
 }
 
-//export ortshim_binding_run
-func ortshim_binding_run(key C.uintptr_t, size C.size_t) C.int {
+// ortshim_go_run begins a run. It and ortshim_go_end are called through binding.c.
+//
+//export ortshim_go_run
+func ortshim_go_run(key C.uintptr_t, size C.size_t) C.int {
 	switch w, err := engine.Find(uintptr(key)).EnterRun(int64(size)); {
 	case err != nil:
 		return C.int(fail(err))
@@ -107,10 +109,10 @@ func verdict(err error) C.int {
 	return C.ORTSHIM_OVER_LIMIT
 }
 
-// ortshim_binding_end does nothing if no work has begun.
+// ortshim_go_end does nothing if no work has begun.
 //
-//export ortshim_binding_end
-func ortshim_binding_end(key C.uintptr_t) {
+//export ortshim_go_end
+func ortshim_go_end(key C.uintptr_t) {
 	if w := current(key); w != nil {
 		w.End()
 	}

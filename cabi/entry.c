@@ -38,8 +38,7 @@ void __lsan_enable(void) __attribute__((weak));
 // A handler that is not marked SA_ONSTACK would overrun a goroutine's small stack,
 // so signals wait while a thread of the program's is in Go.
 static inline void enter(sigset_t *mask) {
-  sigset_t all;
-  sigfillset(&all);
+  static const sigset_t all = {{-1UL}};  // Linux has 64 signals
   pthread_sigmask(SIG_SETMASK, &all, mask);
   if (__lsan_disable) __lsan_disable();
 }

@@ -7,7 +7,7 @@
 //	api.go, memory.go      the functions of ortshim.h
 //	plugin.go              ORT loads us, as a plugin or a library of operators
 //	preload.c, preload.go  a program has us preloaded, or takes us for ORT
-//	binding.go, python.go  the Python package takes its sessions through the engine
+//	binding.*, python.go   the Python package takes its sessions through the engine
 //
 // Every call into Go passes through entry.c, which starts the runtime on first use
 // and again in a forked child.

@@ -18,7 +18,7 @@ SESSIONS = "onnxruntime.capi.onnxruntime_inference_collection"
 
 
 class Embedded:
-    """Finds and loads the library's own copy of the package, for a Python that has none."""
+    """Finds and loads the library's own copy of the package, which is sure to match it."""
 
     def __init__(self, sources: dict[str, str]) -> None:
         """Take the text of each file, by its path."""
@@ -45,7 +45,7 @@ class AfterImport:
         """Take the module's name, and the function."""
         self.name, self.then = name, then
 
-    def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
+    def find_spec(self, name: str, *_: object) -> Any:  # noqa: ANN401
         """Let the other finders answer, and stand in front of their loader once."""
         if name != self.name:
             return None
@@ -54,7 +54,7 @@ class AfterImport:
         loader, then = spec.loader, self.then
 
         class Loader:
-            def create_module(self, spec: object) -> Any:
+            def create_module(self, spec: object) -> object:
                 return loader.create_module(spec)
 
             def exec_module(self, module: ModuleType) -> None:
@@ -76,7 +76,8 @@ def main(sources: dict[str, str], *, every_session: bool) -> None:
         except Exception as error:
             print(f"ortshim: this Python's sessions are not served: {error}", file=sys.stderr)
 
-    sys.meta_path.append(Embedded(sources))
+    if not getattr(sys.modules.get("ortshim"), "__file__", None):  # or else the program is importing its own
+        sys.meta_path.insert(0, Embedded(sources))
     if SESSIONS in sys.modules:
         start()
     else:

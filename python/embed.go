@@ -1,5 +1,5 @@
 // Package python holds the source of the Python package, so that libortshim.so can
-// bring it to a program that does not have it.
+// bring it to a program that does not import it.
 package python
 
 import (

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from collections.abc import Callable
 from ctypes import c_char_p, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -96,16 +97,23 @@ class Handle:
             getattr(self._library, name).argtypes = arguments
         self._library.ortshim_last_error.restype = c_char_p
         self._shim = self._open("")
+        self.every_session = False
 
-        # The quick steps keep the GIL. Taking it back from a busy thread would cost milliseconds.
-        quick = ctypes.PyDLL(LIBRARY)
-        self.run = _step(quick.ortshim_binding_run, c_size_t)
-        self.end = _step(quick.ortshim_binding_end)
-        self.failed = _step(quick.ortshim_binding_failed, c_char_p, c_void_p, c_size_t, c_size_t)
+        # These take a session's key first. The first three are quick, and keep the GIL: taking it
+        # back from a busy thread would cost milliseconds.
+        self.run, self.end = self._method(0), self._method(1)
+        self.failed = _step(ctypes.PyDLL(LIBRARY).ortshim_binding_failed, c_char_p, c_void_p, c_size_t, c_size_t)
         self.arenas = _step(self._library.ortshim_binding_arenas, c_size_t, c_char_p)
         self.shrink = _step(self._library.ortshim_binding_shrink, c_size_t, c_char_p, c_char_p)
         self.wait = _step(self._library.ortshim_binding_wait)
         self.release = _step(self._library.ortshim_binding_release)
+
+    def _method(self, which: int) -> Callable[..., int]:
+        python, define = ctypes.pythonapi, self._library.ortshim_binding_method
+        define.restype = c_void_p
+        create = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_void_p, c_void_p)(("PyCFunction_NewEx", python))
+        method: Callable[..., int] = create(define(which, python.PyLong_FromLong, python.PyLong_AsSize_t), None, None)
+        return method
 
     def configure(self, options: str) -> None:
         """Change the process's settings."""
@@ -130,10 +138,9 @@ class Handle:
         return self._library.ortshim_last_error().decode(errors="replace")  # type: ignore[no-any-return]
 
 
-def _step(function: Any, *arguments: type) -> Any:
-    """Declare a function that takes a session's key first."""
+def _step(function: Any, *arguments: type) -> Callable[..., int]:  # noqa: ANN401 (ctypes does not name the type)
     function.argtypes = c_size_t, *arguments
-    return function
+    return function  # type: ignore[no-any-return]
 
 
 def text(value: str) -> bytes:

@@ -20,22 +20,27 @@ HERE = str(Path(__file__).parent)
 
 @pytest.mark.parametrize("first", ["pass", "import ortshim", "import ortshim; ortshim.install(); ortshim.install()"])
 def test_a_program_may_use_the_package_too(run: Run, first: str) -> None:
-    done = run(*EXEC, *EXEC, sys.executable, "-c", f"{first}; {PROGRAM}; print(*sorted(dir()))", PYTHONPATH=HERE)
+    done = run(*EXEC, "env", *EXEC, sys.executable, "-c", f"{first}; {PROGRAM}; print(*sorted(dir()))", PYTHONPATH=HERE)
     assert json.loads(done.stderr)["allocs"] > 0
-    assert done.stdout == run(sys.executable, "-c", f"{first}; {PROGRAM}; print(*sorted(dir()))", PYTHONPATH=HERE).stdout
+    assert (
+        done.stdout == run(sys.executable, "-c", f"{first}; {PROGRAM}; print(*sorted(dir()))", PYTHONPATH=HERE).stdout
+    )
 
 
 def test_a_python_without_the_package_is_served(run: Run, tmp_path: Path) -> None:
     for module in (np, onnxruntime):
         for folder in Path(module.__path__[0]).parent.glob(f"{module.__name__}*"):
             (tmp_path / folder.name).symlink_to(folder)
-    absent = "import importlib.util as u; assert not u.find_spec('ortshim')"
+    # The folder of that name in the repository is Go.
+    absent = "import importlib.util as u; assert not u.find_spec('ortshim').origin"
     done = run(*EXEC, sys.executable, "-S", "-c", f"{absent}; {PROGRAM}", PYTHONPATH=f"{HERE}:{tmp_path}")
     assert json.loads(done.stderr)["allocs"] > 0
 
 
 def test_spawned_workers_are_served(run: Run) -> None:
-    spawn = f"import multiprocessing as m; p = m.get_context('spawn').Process(target=exec, args=[{PROGRAM!r}]); p.start()"
+    spawn = (
+        f"import multiprocessing as m; p = m.get_context('spawn').Process(target=exec, args=[{PROGRAM!r}]); p.start()"
+    )
     assert json.loads(run(*EXEC, sys.executable, "-c", spawn, PYTHONPATH=HERE).stderr)["allocs"] > 0
 
 

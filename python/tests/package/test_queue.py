@@ -124,7 +124,7 @@ def test_other_failures_are_as_they_were() -> None:
             lambda: session.run(None, {"input": None}),
             lambda: infer(session, 33),
         ):
-            with pytest.raises(Exception) as failure:  # noqa: PT011
+            with pytest.raises(Exception) as failure:
                 fail()
             yield failure.type, str(failure.value)
 
