@@ -5,11 +5,12 @@
 peers = go -C bench/peers run . -models "$(abspath $(ORTSHIM_MODELS))"
 bench_python = build/python/bench/bin/python
 
-bench: command fakes build/python/bench/ready
+bench: command fakes worker-python
 	$(with_ort) $(peers)
 	$(with_ort) for sandbox in -no-hugepages -no-mremap; do $(peers) $$sandbox -via dropin -run '^unet$$' || exit 1; done
 	$(with_ort) $(peers) -mimalloc -via c -run '^(silero|add)$$'
 	$(with_ort) go run ./bench/session
+	$(bench_python) bench/overhead.py
 	PYTHON=$(bench_python) go run ./bench/copy
 	$(with_ort) LD_LIBRARY_PATH=build/fake go run ./bench/neuron
 

@@ -13,12 +13,12 @@ import (
 )
 
 // loadDropIn sets up a yalue program.
-func loadDropIn(j job, rt *ortshim.Runtime, data [][]byte) (runner, error) {
+func loadDropIn(j job, _ *ortshim.Runtime, data [][]byte) (runner, error) {
 	ort.SetSharedLibraryPath(j.Library)
 	if err := ort.InitializeEnvironment(); err != nil {
 		return nil, err
 	}
-	options, runOptions, err := yalueOptions(j, rt)
+	options, runOptions, err := yalueOptions(j)
 	if err != nil {
 		return nil, err
 	}
@@ -65,13 +65,11 @@ func loadDropIn(j job, rt *ortshim.Runtime, data [][]byte) (runner, error) {
 	}, nil
 }
 
-func yalueOptions(j job, rt *ortshim.Runtime) (options *ort.SessionOptions, run *ort.RunOptions, err error) {
+func yalueOptions(j job) (options *ort.SessionOptions, run *ort.RunOptions, err error) {
 	if options, err = ort.NewSessionOptions(); err != nil {
 		return nil, nil, err
 	}
 	switch j.Memory {
-	case "ortshim":
-		err = rt.Apply(options)
 	case "shared":
 		info, infoErr := ort.GetMemoryInfo()
 		err = errors.Join(infoErr, ort.CreateAndRegisterAllocator(info, nil),

@@ -21,17 +21,20 @@ var rawSource string
 // ctx can be cancelled, as a server's can, so that the runs pay for watching it.
 var ctx, _ = context.WithCancel(context.Background())
 
-// stockOptions leaves yalue's sessions on ORT's default arena.
-func stockOptions() *ort.SessionOptions {
+// yalueOptions returns options for the pool, or else for ORT's default arena.
+func yalueOptions(served bool) *ort.SessionOptions {
 	options := must(ort.NewSessionOptions())
 	check(options.SetIntraOpNumThreads(1))
+	if !served {
+		check(options.AddSessionConfigEntry("session.use_env_allocators", "0"))
+	}
 	return options
 }
 
-func tiny(rt *ortshim.Runtime) contest {
+func tiny(rt *ortshim.Runtime, raw cclient.Client) contest {
 	const model = "testdata/add.onnx"
-	raw := must(cclient.Load(rawSource))
-	raw.Call("raw_load", cclient.String(rt.Library()), cclient.String(model))
+	must(rt.ConfigEntries())
+	raw.Call("raw_load", cclient.String(model))
 	inC := entry{"raw C API, looping in C", func(steps int) {
 		if got := raw.Call("raw_run", uintptr(steps)); got != 8 {
 			log.Fatalf("the raw C API made 4 + 4 = %d", got)
@@ -77,10 +80,12 @@ func reusing(rt *ortshim.Runtime, model string, inputs []string, output string, 
 	pooledIn, pooledOut := must(in.To(tensor.CPU)), must(out.To(tensor.CPU))
 
 	s := must(rt.Load(model, ortshim.WithThreads(1)))
-	fixed := must(ort.NewAdvancedSession(model, inputs, []string{output}, feeds, fetches, stockOptions()))
-	dynamic := must(ort.NewDynamicAdvancedSession(model, inputs, []string{output}, stockOptions()))
+	fixed := must(ort.NewAdvancedSession(model, inputs, []string{output}, feeds, fetches, yalueOptions(false)))
+	served := must(ort.NewAdvancedSession(model, inputs, []string{output}, feeds, fetches, yalueOptions(true)))
+	dynamic := must(ort.NewDynamicAdvancedSession(model, inputs, []string{output}, yalueOptions(false)))
 	return []entry{
 		{"yalue AdvancedSession", repeat(fixed.Run)},
+		{"yalue AdvancedSession, served", repeat(served.Run)},
 		{"yalue DynamicAdvancedSession", repeat(func() error { return dynamic.Run(feeds, fetches) })},
 		{"ortshim RunInto, pool tensors", repeat(func() error { return s.RunInto(ctx, pooledIn, pooledOut) })},
 		{"ortshim RunInto, Go slices", repeat(func() error { return s.RunInto(ctx, in, out) })},
@@ -112,7 +117,7 @@ func decoding(rt *ortshim.Runtime, tokens int) contest {
 	best := func(logits []float32) int64 { return int64(slices.Index(logits, slices.Max(logits))) }
 
 	theirs := must(ort.NewDynamicAdvancedSession(model,
-		[]string{"input_ids", "past_key", "past_value"}, []string{"logits", "present_key", "present_value"}, stockOptions()))
+		[]string{"input_ids", "past_key", "past_value"}, []string{"logits", "present_key", "present_value"}, yalueOptions(false)))
 	yalue := func(steps int) {
 		ids := must(ort.NewTensor(ort.NewShape(1, 1), []int64{0}))
 		empty := func() ort.Value { return must(rt.Value(must(tensor.FromSlice([]float32{}, 1, 16, 0, 128)))) }

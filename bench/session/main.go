@@ -16,6 +16,8 @@ import (
 
 	ort "github.com/yalue/onnxruntime_go"
 
+	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
 	"github.com/ortshim/go-ortshim/ortshim"
 )
 
@@ -38,10 +40,12 @@ func main() {
 	if *rounds < 1 || *tokens < 1 {
 		log.Fatal("-rounds and -tokens must be at least 1")
 	}
+	raw := must(cclient.Load(rawSource))
+	raw.Call("raw_join", cclient.String(must(capi.OpenDefault()).Path))
 	rt := must(ortshim.Install(ortshim.Config{}))
 	check(ort.InitializeEnvironment())
 	fmt.Printf("ONNX Runtime %s, one intra-op thread, medians of %d rounds\n", rt.Version(), *rounds)
-	for _, c := range []contest{decoding(rt, *tokens), tiny(rt), preallocated(rt)} {
+	for _, c := range []contest{decoding(rt, *tokens), tiny(rt, raw), preallocated(rt)} {
 		c.hold(*rounds)
 	}
 }

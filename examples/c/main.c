@@ -59,13 +59,9 @@ int main(int argc, char **argv) {
   check(ortshim_open(OrtGetApiBase(), "limit=1GiB", &shim));
   api = OrtGetApiBase()->GetApi(ORT_API_VERSION);
   check_ort(api->CreateEnv(ORT_LOGGING_LEVEL_ERROR, "example", &env));
-  check(ortshim_register(shim, env));
 
-  OrtSessionOptions *options;
   OrtSession *session;
-  check_ort(api->CreateSessionOptions(&options));
-  check(ortshim_apply(shim, options));
-  check_ort(api->CreateSession(env, argv[1], options, &session));
+  check_ort(api->CreateSession(env, argv[1], NULL, &session));
 
   run(shim, session, 1024);
   show(shim, "after a large image");
@@ -73,7 +69,6 @@ int main(int argc, char **argv) {
   show(shim, "after a trim");
 
   api->ReleaseSession(session);
-  api->ReleaseSessionOptions(options);
   api->ReleaseEnv(env);
   ortshim_close(shim);
   return 0;

@@ -1,4 +1,4 @@
-// Command dropin is an ordinary yalue/onnxruntime_go program with two calls
+// Command dropin is an ordinary yalue/onnxruntime_go program with one call
 // added. It runs a model on one large image and some small ones, and shows the
 // pool's memory following the work.
 //
@@ -26,23 +26,14 @@ func main() {
 }
 
 func run(w io.Writer, model string) error {
-	rt, err := ortshim.Install(ortshim.Config{}) // once, in main
+	rt, err := ortshim.Install(ortshim.Config{}) // once, before the sessions are made
 	if err != nil {
 		return err
 	}
 	if err := ort.InitializeEnvironment(); err != nil {
 		return err
 	}
-	options, err := ort.NewSessionOptions()
-	if err != nil {
-		return err
-	}
-	defer options.Destroy()
-	err = rt.Apply(options) // before the session is created
-	if err != nil {
-		return err
-	}
-	session, err := ort.NewDynamicAdvancedSession(model, []string{"input"}, []string{"output"}, options)
+	session, err := ort.NewDynamicAdvancedSession(model, []string{"input"}, []string{"output"}, nil)
 	if err != nil {
 		return err
 	}

@@ -77,7 +77,7 @@ func Accepts(lib *capi.Library, choice string) bool {
 	}
 	err := allocator.CheckVacant(lib, Host)
 	if err == nil && choice == "" {
-		err = allocator.CheckUnconfined(lib)
+		err = allocator.CheckNoGPU(lib)
 	}
 	if capi.DropsOptions() {
 		err = errors.New("with " + capi.OptionsFromModel + "=1, ONNX Runtime drops the options that would put it on the pool")

@@ -60,8 +60,6 @@ static void load_sessions(const OrtMemoryInfo *host) {
   check(api->SetIntraOpNumThreads(options, count()));
   if (!strcmp(memory, "ortshim")) {
     check_shim(ortshim_open(OrtGetApiBase(), NULL, &shim));
-    check_shim(ortshim_register(shim, env));
-    check_shim(ortshim_apply(shim, options));
   } else if (!strcmp(memory, "shared")) {
     check(api->CreateAndRegisterAllocator(env, host, NULL));
     use_shared_allocator(options);

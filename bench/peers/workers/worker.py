@@ -20,7 +20,7 @@ def set_up(job: dict[str, Any]) -> tuple[ort.SessionOptions, ort.RunOptions | No
     options.intra_op_num_threads = job["threads"]
     match job["memory"]:
         case "ortshim":
-            ortshim.session_options(options)
+            ortshim.install()
         case "shared":
             host = ort.OrtMemoryInfo("Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT)
             ort.create_and_register_allocator(host, None)

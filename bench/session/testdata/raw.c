@@ -19,10 +19,16 @@ static void check(OrtStatus *status) {
   }
 }
 
-// The session is set up as ortshim's are, so that only the binding differs.
-void raw_load(const char *library, const char *model) {
+// This comes before ortshim hooks the table, so the copy is ORT's own.
+void raw_join(const char *library) {
   const OrtApiBase *(*base)(void) = dlsym(dlopen(library, RTLD_LAZY), "OrtGetApiBase");
-  api = base()->GetApi(23);
+  static OrtApi unhooked;
+  unhooked = *base()->GetApi(23);
+  api = &unhooked;
+}
+
+// The session is set up as ortshim's are, so that only the binding differs.
+void raw_load(const char *model) {
   OrtEnv *env;
   OrtSessionOptions *options;
   OrtMemoryInfo *host;

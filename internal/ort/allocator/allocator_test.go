@@ -30,6 +30,8 @@ var loadClient = sync.OnceValues(func() (cclient.Client, error) { return cclient
 func setUp(t *testing.T) (*capi.Library, *pool.Pool, cclient.Client) {
 	lib, err := capi.Open(testenv.Library(t))
 	require.NoError(t, err)
+	_, err = lib.KeepEnv()
+	require.NoError(t, err)
 	host, err := pool.Host()
 	require.NoError(t, err)
 	require.NoError(t, Register(lib, host))

@@ -24,10 +24,10 @@ static void ortshim_confine(ortshim_allocator *a, uintptr_t stream) {
 import "C"
 
 import (
-	"errors"
-	"sync"
+	"fmt"
 
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
+	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
 )
 
@@ -43,18 +43,21 @@ func RegisterOnStream(lib *capi.Library, p *pool.Pool, stream uintptr) error {
 	registering.Lock()
 	C.ortshim_confine(a.c, C.uintptr_t(stream))
 	registering.Unlock()
-	confined.Store(lib, true)
 	return Register(lib, p)
 }
 
-// confined has each *capi.Library in which a pool is registered on a stream.
-var confined sync.Map
-
-// CheckUnconfined fails if using the environment's allocators could make a session
-// fail in that way.
-func CheckUnconfined(lib *capi.Library) error {
-	if _, found := confined.Load(lib); found {
-		return errors.New("a GPU's pool is in use, which a session with a CUDA stream of its own cannot share; pass its options to Apply if it has none")
+// CheckNoGPU fails if the environment has an allocator for a GPU. A session that uses
+// the environment's allocators takes them all. Ours could make it fail, and the one
+// that ORT's CUDA library registers is a bare cudaMalloc in place of its arena.
+func CheckNoGPU(lib *capi.Library) error {
+	const mostGPUs = 16
+	for id := range mostGPUs {
+		gpu, _ := memoryinfo.New(memoryinfo.CUDA, id)
+		if current, err := lib.EnvAllocator(gpu); err != nil {
+			return err
+		} else if current != nil {
+			return fmt.Errorf("it would have to use the environment's allocator for %s too; if that is wanted, set session.use_env_allocators to 1", gpu)
+		}
 	}
 	return nil
 }

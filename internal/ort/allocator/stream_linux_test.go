@@ -39,6 +39,8 @@ func TestAPoolIsConfinedToItsStream(t *testing.T) {
 	}
 	lib, err := capi.Open(testenv.Library(t))
 	require.NoError(t, err)
+	_, err = lib.KeepEnv()
+	require.NoError(t, err)
 	client, err := cclient.Load(streamClient)
 	require.NoError(t, err)
 	lib.Thrower = client.Call("get_thrower")
@@ -47,9 +49,9 @@ func TestAPoolIsConfinedToItsStream(t *testing.T) {
 	defer p.Close()
 
 	const home, legacy, foreign = 0x1000, 0, 0x2000
-	require.NoError(t, CheckUnconfined(lib))
+	require.NoError(t, CheckNoGPU(lib))
 	require.NoError(t, RegisterOnStream(lib, p, home))
-	require.ErrorContains(t, CheckUnconfined(lib), "a GPU's pool is in use")
+	require.ErrorContains(t, CheckNoGPU(lib), "the environment's allocator for cuda:0")
 	a, err := For(lib, p)
 	require.NoError(t, err)
 	allocator := uintptr(a.Pointer())

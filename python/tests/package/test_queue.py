@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from subprocess import CompletedProcess
 
 import numpy as np
 import onnxruntime
@@ -105,14 +106,18 @@ def test_a_run_that_overwrites_its_input_is_not_repeated() -> None:
         session.run_with_iobinding(binding)  # To be repeated, it would wait for ever.
 
 
-def test_a_load_that_cannot_fit_is_refused_once(capsys: pytest.CaptureFixture[str]) -> None:
-    options = ortshim.session_options()
-    options.log_severity_level = 4
-    ortshim.configure(limit="1MiB")
-    before = ortshim.stats().in_use
-    with pytest.raises(ortshim.OverLimitError, match="over the limit of 1"):
-        Session("testdata/encoder.onnx", options)
-    assert (capsys.readouterr().out, ortshim.stats().in_use) == ("", before)
+def test_a_load_that_cannot_fit_is_refused_once(script: Callable[..., CompletedProcess[str]]) -> None:
+    done = script(
+        """
+        ortshim.install()
+        try:
+            onnxruntime.InferenceSession("testdata/encoder.onnx")
+        except ortshim.OverLimitError as error:
+            print(ortshim.stats().failures, ortshim.stats().in_use, "over the limit of 1" in str(error))
+        """,
+        ORTSHIM_LIMIT="1MiB",
+    )
+    assert done.stdout == "1 0 True\n"
 
 
 def test_other_failures_are_as_they_were() -> None:

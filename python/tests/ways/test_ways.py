@@ -144,12 +144,6 @@ def conv(way: Way, tmp_path_factory: pytest.TempPathFactory) -> Path:
     return path
 
 
-@pytest.fixture
-def one_arena(monkeypatch: pytest.MonkeyPatch) -> None:
-    """Keep to glibc's main arena. It cannot return the top of any other, and Go picks its threads at random."""
-    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
-
-
 @every_way()
 def test_a_session_is_served(way: Way) -> None:
     seen = drive(way.command, f"load={UNET}", "run=64", "stats")
@@ -234,7 +228,6 @@ def test_a_load_leaves_warm_pages_alone(way: Way) -> None:
 
 
 @every_way()
-@pytest.mark.usefixtures("one_arena")
 def test_the_c_heap_is_returned_under_traffic(way: Way, conv: Path) -> None:
     live = 8 * conv.stat().st_size
     bound = live + live // 10 + 16 * MIB
@@ -245,7 +238,6 @@ def test_the_c_heap_is_returned_under_traffic(way: Way, conv: Path) -> None:
 
 
 @every_way()
-@pytest.mark.usefixtures("one_arena")
 def test_the_c_heap_is_returned_when_sessions_are_deleted(way: Way, conv: Path) -> None:
     # The last session pins the top of the heap, and the sleep lets any trim that the loads caused go by.
     bound = conv.stat().st_size + 16 * MIB
