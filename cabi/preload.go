@@ -25,7 +25,7 @@ func ortshim_go_base_for(caller C.uintptr_t) C.uintptr_t {
 	}
 	base, err := baseFor(uintptr(caller))
 	if err != nil {
-		engine.WarnOnce(dl.PathOf(uintptr(caller)), "there is no ONNX Runtime for libortshim.so to stand in for", err)
+		engine.WarnOnce(dl.PathOf(uintptr(caller)), "found no ONNX Runtime to give the program", err)
 		fail(err)
 		return C.uintptr_t(uintptr(unsafe.Pointer(C.ortshim_no_ort())))
 	}

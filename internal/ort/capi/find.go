@@ -13,8 +13,8 @@ import (
 const (
 	// EntryPoint is the one function that an ORT exports.
 	EntryPoint = "OrtGetApiBase"
-	// standInMark tells libortshim.so, which has that entry point too, from an ORT.
-	standInMark = "ortshim_open"
+	// ownMark tells libortshim.so, which has that entry point too, from an ORT.
+	ownMark = "ortshim_open"
 )
 
 // Open loads the ORT at path. Opening one file twice, by any path, gives the
@@ -67,7 +67,7 @@ func BaseIn(image dl.Image) (Base, error) {
 func BaseAt(entry uintptr) (Base, error) {
 	image := dl.Holding(entry)
 	defer image.Close()
-	if mark := image.Symbol(standInMark); mark != 0 && dl.PathOf(mark) == image.Path {
+	if mark := image.Symbol(ownMark); mark != 0 && dl.PathOf(mark) == image.Path {
 		return 0, fmt.Errorf("it is ortshim's own library; want %s", Accepted)
 	}
 	if base := baseFrom(entry); base != 0 {
