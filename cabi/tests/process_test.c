@@ -141,11 +141,36 @@ static void so_has_one_behind_the_ordinary_door(void) {
   a_forked_child_has_what_its_parent_has();
 }
 
+static pthread_t forker;
+static pthread_barrier_t restarted;
+
+static void *use_go(void *unused) {
+  for (int i = 0; i < 20000; i++) FAILS(ortshim_open(OrtGetApiBase(), "limit=lots", &shim), ARGUMENT, "lots");
+  return NULL;
+}
+
+static void *outlive_the_forker(void *unused) {
+  pthread_t next;
+  CHECK(stats().allocs == 0);
+  pthread_barrier_wait(&restarted);
+  CHECK(pthread_join(forker, NULL) == 0);
+  CHECK(pthread_create(&next, NULL, use_go, NULL) == 0 && pthread_join(next, NULL) == 0);
+  _exit(0);
+}
+
 static void *fork_and_end(void *unused) {
   CHECK(stats().allocs == 0);
   usleep(100000);
   pid_t child = fork();
-  if (child == 0) return NULL;  // which would hand the thread to the parent's Go runtime
+  if (child == 0) {
+    pthread_t other;
+    alarm(30);
+    forker = pthread_self();
+    pthread_barrier_init(&restarted, NULL, 2);
+    CHECK(pthread_create(&other, NULL, outlive_the_forker, NULL) == 0);
+    pthread_barrier_wait(&restarted);
+    return NULL;  // which must not hand the parent's idea of this thread to the new runtime
+  }
   int status;
   CHECK(waitpid(child, &status, 0) == child && status == 0);
   return NULL;

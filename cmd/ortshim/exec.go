@@ -122,7 +122,7 @@ func checkReachable(program string) error {
 	}
 	file, err := elf.Open(program)
 	if err != nil {
-		return nil //nolint:nilerr // it is a script
+		return nil // it is a script
 	}
 	defer file.Close()
 	i := slices.IndexFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
