@@ -46,9 +46,7 @@ func main() {
 	for _, digest := range digests {
 		fmt.Printf("%x\n", digest)
 	}
-	if err := session.Destroy(); err != nil {
-		log.Fatal(err)
-	}
+	must(session, session.Destroy())
 }
 
 func must[T any](value T, err error) T {

@@ -11,7 +11,6 @@ require (
 	github.com/moby/sys/mountinfo v0.7.3 // indirect
 	github.com/x448/float16 v0.8.4 // indirect
 	golang.org/x/sys v0.51.0 // indirect
-	google.golang.org/protobuf v1.36.12 // indirect
 )
 
 replace github.com/ortshim/go-ortshim => ../../../..
