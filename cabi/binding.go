@@ -112,11 +112,7 @@ func verdict(err error) C.int {
 // ortshim_go_end does nothing if no work has begun.
 //
 //export ortshim_go_end
-func ortshim_go_end(key C.uintptr_t) {
-	if w := current(key); w != nil {
-		w.End()
-	}
-}
+func ortshim_go_end(key C.uintptr_t) { engine.Find(uintptr(key)).Leave() }
 
 // ortshim_binding_release follows the release of any session, and the load of one
 // that is not served.

@@ -16,6 +16,12 @@ typedef const OrtApiBase const_OrtApiBase;
 typedef const OrtEnv const_OrtEnv;
 typedef const OrtMemoryInfo const_OrtMemoryInfo;
 
+// The library's start, its variables that do not outlast a fork, those of them that
+// start as zero, and its end: see lazy.ld.
+#define LINKER_GIVES __attribute__((weak, visibility("hidden")))
+extern const char __ehdr_start[] LINKER_GIVES;
+extern uintptr_t ortshim_data[] LINKER_GIVES, __bss_start[] LINKER_GIVES, _end[] LINKER_GIVES;
+
 // entry.c: whether Go has started in this process.
 bool ortshim_started(void);
 

@@ -63,6 +63,27 @@ int __wrap_sigaction(int signal, const struct sigaction *action, struct sigactio
   return 0;
 }
 
+// Go unblocks a few ordinary signals on its own threads, where the program's handlers
+// must not run and its sigwait would miss them. It goes by a flag in a table that has
+// no symbol, so that is found by an entry's name. The C tests fail if it is not.
+__attribute__((no_sanitize("address", "undefined"))) static void keep_signals_blocked(void) {
+  typedef struct {
+    int32_t flags;
+    const char *name;
+    size_t length;
+  } go_signal;
+  enum { UNBLOCK = 1 << 7 };
+  static const char child[] = "SIGCHLD: child status has changed";
+  for (uintptr_t *word = ortshim_data; word + 3 < __bss_start; word++) {
+    go_signal *entry = (go_signal *)word, *table = entry - SIGCHLD;
+    bool named = entry->length == sizeof child - 1 && entry->name > __ehdr_start && entry->name < (char *)ortshim_data;
+    if (named && strncmp(entry->name, child, entry->length) == 0) {
+      table[SIGCHLD].flags &= ~UNBLOCK, table[SIGPROF].flags &= ~UNBLOCK, table[SIGRTMIN].flags &= ~UNBLOCK;
+      return;
+    }
+  }
+}
+
 // Returns what Go expects the kernel to have left on the stack, with the
 // environment as it is now. Go reads an empty auxiliary vector from /proc.
 static char **start_vector(void) {
@@ -87,6 +108,7 @@ static void start(void) {
   bool known = getrlimit(RLIMIT_NOFILE, &files) == 0;
   ortshim_reached();
   ortshim_reset_variables();
+  keep_signals_blocked();
   ortshim_go_restarts = true;
   started = true;  // already, since Go's own initialisation may come back through here
   ortshim_go_constructor[0](1, start_vector());

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "_cgo_export.h"
-#include "fork.h"
 
 // Returns false if the file had already gone.
 static bool remove_marker(void) {
@@ -30,7 +29,7 @@ static bool is_program(void) {
 __attribute__((destructor)) static void report(void) {
   char *format = getenv("ORTSHIM_SUMMARY");
   if (format && ortshim_started()) ortshim_go_summarize(format);
-  if (!ortshim_go_restarts && is_program() && remove_marker()) {
+  if (is_program() && !ortshim_started() && remove_marker()) {
     fputs("ortshim: neither the program nor its descendants used an ONNX Runtime that exec can see. "
           "If it clears its children's environment, put `ortshim exec --` before their commands.\n",
           stderr);

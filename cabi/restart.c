@@ -19,10 +19,6 @@
 #include "bridge.h"
 #include "fork.h"
 
-#define LINKER_GIVES __attribute__((weak, visibility("hidden")))
-extern uintptr_t ortshim_data[] LINKER_GIVES, __bss_start[] LINKER_GIVES, _end[] LINKER_GIVES;  // see lazy.ld
-extern const char __ehdr_start[] LINKER_GIVES;
-
 // A sanitiser would object to the gaps between variables, as would its memcpy.
 __attribute__((no_sanitize("address", "undefined"))) static void copy(void *to, const void *from, size_t size) {
   for (size_t i = 0; i < size; i++) ((volatile char *)to)[i] = from ? ((const volatile char *)from)[i] : 0;

@@ -40,7 +40,11 @@ test-c:
 venv-oldest venv-newest: venv-%: wheel build/python/%/ready
 	build/python/$*/bin/pip install --quiet --disable-pip-version-check --no-deps --force-reinstall dist/*.whl
 
-test-python: venv-oldest venv-newest
+build/python/too-old/onnxruntime: build/python/oldest/ready
+	build/python/oldest/bin/pip install --quiet --disable-pip-version-check --no-compile --no-deps --upgrade --target $(@D) onnxruntime==1.22.1
+	touch $@
+
+test-python: venv-oldest venv-newest build/python/too-old/onnxruntime
 	ORT_DISABLE_TELEMETRY=1 build/python/oldest/bin/pytest --quiet python/tests/package
 	ORT_DISABLE_TELEMETRY=1 build/python/newest/bin/pytest --quiet python/tests/package
 

@@ -8,11 +8,20 @@ import "C"
 import (
 	"encoding/json"
 	"fmt"
-	"os"
+	"log"
+	"syscall"
 
 	"github.com/ortshim/go-ortshim/internal/bytesize"
 	"github.com/ortshim/go-ortshim/internal/engine"
 )
+
+// stderr is the process's standard error. Writing to os.Stderr would end the program
+// if that were a broken pipe, even one that ignores SIGPIPE.
+type stderr struct{}
+
+func (stderr) Write(text []byte) (int, error) { return syscall.Write(syscall.Stderr, text) }
+
+func init() { log.SetOutput(stderr{}) } // and so log/slog's
 
 //export ortshim_go_summarize
 func ortshim_go_summarize(format *C.char) C.ortshim_status {
@@ -22,10 +31,10 @@ func ortshim_go_summarize(format *C.char) C.ortshim_status {
 		}
 		stats := engine.Snapshot()
 		if C.GoString(format) == "json" {
-			return json.NewEncoder(os.Stderr).Encode(stats)
+			return json.NewEncoder(stderr{}).Encode(stats)
 		}
 		for _, device := range stats.Devices {
-			fmt.Fprintln(os.Stderr, summary(device))
+			fmt.Fprintln(stderr{}, summary(device))
 		}
 		return nil
 	})

@@ -105,13 +105,13 @@ func (p *Pool) Trim() uint64 {
 // Shrink is Trim for the pool alone, which is much quicker.
 func (p *Pool) Shrink() { p.gate.Call(heap.OpTrim, heap.Alone) }
 
-// Tidy returns the C heap's free memory now, and again within
-// [Settings.IdleWindow]. It is for an owner who has just freed much there, which
-// the pool cannot see. The pool's own idle pages stay.
-func (p *Pool) Tidy() {
-	door.TrimMalloc()
-	p.gate.Call(heap.OpTidy, 0)
-}
+// Tidy has the C heap's free memory returned within [Settings.IdleWindow], and
+// again when the pool falls idle. It is for an owner who has just freed much
+// there, which the pool cannot see.
+func (p *Pool) Tidy() { p.gate.Call(heap.OpTidy, 0) }
+
+// TrimMalloc returns the C heap's free memory now, and leaves every pool alone.
+func TrimMalloc() { door.TrimMalloc() }
 
 // Close refuses further allocations and returns the pool's memory. Live blocks
 // stay valid, and their memory goes back as they are freed. Closing twice does

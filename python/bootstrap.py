@@ -6,6 +6,7 @@ inside onnxruntime. This file must work on any Python that onnxruntime does.
 
 from __future__ import annotations
 
+import copyreg
 import importlib
 import importlib.machinery
 import importlib.util
@@ -68,11 +69,14 @@ class AfterImport:
 
 def main(sources: dict[str, str], *, every_session: bool) -> None:
     """Serve every session, or else those whose options ask for it."""
+    installed = getattr(importlib.machinery.PathFinder.find_spec("ortshim"), "origin", None)
 
     def start() -> None:
         try:
             sessions = importlib.import_module("ortshim._sessions")
             (sessions.install if every_session else sessions.handle)()
+            if not installed:  # then another process could not unpickle our class, but it can ONNX Runtime's
+                copyreg.pickle(sessions._library.OverLimitError, lambda error: (sessions._library.Fail, error.args))
         except Exception as error:
             print(f"ortshim: this Python's sessions are not served: {error}", file=sys.stderr)
 

@@ -33,8 +33,8 @@ static void the_process_is_left_as_it_was(void) {
   static process_state before, after;
   sigset_t blocked;
   sigemptyset(&blocked);
-  sigaddset(&blocked, SIGCHLD);
-  sigaddset(&blocked, SIGTERM);
+  const int awaited[] = {SIGTERM, SIGCHLD, SIGPROF, SIGURG, SIGRTMIN};
+  for (size_t i = 0; i < COUNT(awaited); i++) sigaddset(&blocked, awaited[i]);
   sigprocmask(SIG_BLOCK, &blocked, NULL);
   signal(SIGPIPE, SIG_IGN);
   read_state(&before);
@@ -44,9 +44,11 @@ static void the_process_is_left_as_it_was(void) {
   start(NULL);
   read_state(&after);
   CHECK(memcmp(&before, &after, sizeof before) == 0);
-  int signal;
-  kill(getpid(), SIGTERM);  // fatal if a thread of Go's takes it
-  CHECK(sigwait(&blocked, &signal) == 0 && signal == SIGTERM);
+  for (size_t i = 0; i < COUNT(awaited); i++) {
+    kill(getpid(), awaited[i]);  // fatal, or lost, if a thread of Go's takes it
+    usleep(10000);
+    CHECK(sigtimedwait(&blocked, NULL, &(struct timespec){5}) == awaited[i]);
+  }
 }
 
 static volatile sig_atomic_t handled;

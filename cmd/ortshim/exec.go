@@ -74,6 +74,9 @@ func (o execOptions) exec(args []string) error {
 	}
 	// Others' libraries go first: a sanitiser insists on it.
 	if preloaded := os.Getenv("LD_PRELOAD"); !slices.ContainsFunc(strings.Split(strings.ReplaceAll(preloaded, " ", ":"), ":"), isShim) {
+		if folder, name := filepath.Split(shim); strings.Contains(folder, " ") { // which only the search path may have
+			shim, env["LD_LIBRARY_PATH"] = name, strings.TrimLeft(os.Getenv("LD_LIBRARY_PATH")+":"+folder, ":")
+		}
 		env["LD_PRELOAD"] = strings.TrimLeft(preloaded+":"+shim, ":")
 	}
 
@@ -159,7 +162,7 @@ func findShim(named string) (string, error) {
 			continue
 		}
 		place, err := filepath.Abs(place)
-		if err == nil && strings.ContainsAny(place, " :") {
+		if err == nil && (strings.ContainsAny(place, ":;") || strings.Contains(filepath.Base(place), " ")) {
 			err = fmt.Errorf("the loader cannot preload %q, which has a space or a colon; give --shim a link to it", place)
 		}
 		return place, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/ortshim/go-ortshim/internal/ort/scope"
 	"github.com/ortshim/go-ortshim/pool"
@@ -43,6 +44,25 @@ type stop struct {
 	account *Account
 	ticket  ticket
 	joined  bool
+
+	since    time.Time // when the pool was last looked at, during a wait
+	activity uint64    // what it had done by then
+}
+
+// own reports whether the queue is the account's and not the budget's.
+func (s *stop) own() bool { return s.queue == &s.account.queue }
+
+// moved reports whether the pool has been used since the last call.
+func (s *stop) moved() bool {
+	stats, before := s.account.Budget.Pool.Stats(), s.activity
+	s.since, s.activity = time.Now(), stats.Allocs+stats.Frees
+	return s.activity != before
+}
+
+// skip lets the work go on without this queue's leave.
+func (s *stop) skip() {
+	s.queue.leave(&s.ticket)
+	s.joined = false
 }
 
 // NewRun returns a run that is charged to a session's accounts. Every session must
@@ -84,7 +104,7 @@ func (r *Run) Begin(d Demand) (admitted bool) {
 func (r *Run) advance() (admitted bool) {
 	for ; r.next < len(r.stops); r.next++ {
 		s := &r.stops[r.next]
-		budget, own := s.account.Budget, s.queue == &s.account.queue
+		budget, own := s.account.Budget, s.own()
 		if !own && !budget.limited.Load() {
 			continue
 		}
@@ -99,10 +119,10 @@ func (r *Run) advance() (admitted bool) {
 		}
 		if in := scope.Current(); in != (scope.Scope{}) && in != r.Scope {
 			// This is inside other admitted work, which would wait for it for ever.
-			s.queue.leave(&s.ticket)
-			s.joined = false
+			s.skip()
 			continue
 		}
+		s.moved()
 		if !r.waited {
 			r.accounts[0].queue.waits.Add(1)
 		}
@@ -114,17 +134,28 @@ func (r *Run) advance() (admitted bool) {
 	return true
 }
 
+// patience is how long a run waits for a budget in which nothing is allocated or
+// freed. The work that it waits for may by then be waiting for it, as when an
+// operator runs a session on another thread. The pool still holds the limit.
+var patience = 30 * time.Second
+
 // Wait returns once the work is admitted. If ctx ends first, the work keeps its
 // place, and may wait again.
 func (r *Run) Wait(ctx context.Context) error {
 	for r.next < len(r.stops) {
+		s := &r.stops[r.next]
 		select {
-		case <-r.stops[r.next].ticket.admitted:
-			r.next++
-			r.advance()
+		case <-s.ticket.admitted:
 		case <-ctx.Done():
 			return fmt.Errorf("wait for memory: %w", ctx.Err())
+		case <-time.After(time.Until(s.since.Add(patience))):
+			if s.moved() || s.own() {
+				continue
+			}
+			s.skip()
 		}
+		r.next++
+		r.advance()
 	}
 	if r.demand.Load {
 		return r.host().checkLoad(r.demand.Bytes)

@@ -193,3 +193,25 @@ func TestNothingWaitsWithoutALimit(t *testing.T) {
 	require.True(t, first.Begin(huge))
 	require.True(t, second.Begin(huge))
 }
+
+func TestARunGoesAheadOfWorkThatHasStalled(t *testing.T) {
+	defer func(before time.Duration) { patience = before }(patience)
+	patience = time.Millisecond
+	b := newBudget(t, 100<<20)
+	_, stalled, waiter, _ := newRuns(t, b, 0)
+	require.True(t, stalled.Begin(large))
+	require.False(t, waiter.Begin(large))
+	require.NoError(t, waiter.Wait(t.Context()))
+	require.Zero(t, b.Admission().Waiting)
+	waiter.End(nil)
+	stalled.End(nil)
+
+	_, first, second, _ := newRuns(t, b, 1)
+	require.True(t, first.Begin(small))
+	require.False(t, second.Begin(small))
+	ctx, cancel := context.WithTimeout(t.Context(), 50*patience)
+	defer cancel()
+	require.ErrorIs(t, second.Wait(ctx), context.DeadlineExceeded, "a session's concurrency is never exceeded")
+	second.End(nil)
+	first.End(nil)
+}

@@ -31,17 +31,14 @@ func (hooked) BeginLoad(load hooks.Load) (unsafe.Pointer, hooks.EndLoad, error) 
 		options.Release()
 		return load.Options, endUnserved, nil
 	}
-	s, w, err := enterWith(options, load)
+	s, err := enterWith(options, load)
 	if err != nil {
 		options.Release()
 		return nil, nil, err
 	}
-	end := func(session uintptr, err error) (again bool) {
-		if w != nil {
-			if w.Retry(err, load.Footprint) && w.Wait(context.Background()) == nil {
-				return true
-			}
-			w.End()
+	return options.Pointer, func(session uintptr, err error) (again bool) {
+		if s.again(err, load.Footprint) {
+			return true
 		}
 		if options.Release(); err != nil {
 			s.Close()
@@ -49,25 +46,33 @@ func (hooked) BeginLoad(load hooks.Load) (unsafe.Pointer, hooks.EndLoad, error) 
 			s.Keep(session)
 		}
 		return false
-	}
-	if w != nil {
-		if err := w.Wait(context.Background()); err != nil {
-			w.End()
-			w = nil
-			end(0, err)
-			return nil, nil, err
-		}
-	}
-	return options.Pointer, end, nil
+	}, nil
 }
 
-func enterWith(options capi.Options, load hooks.Load) (*Session, *Work, error) {
+func enterWith(options capi.Options, load hooks.Load) (*Session, error) {
 	if err := Apply(options); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	name, _ := options.Entry(deviceEntry)
 	device, _ := memoryinfo.Parse(name) // with none, the host
-	return EnterLoad(load.Library, load.Path, load.Size, device)
+	s, w, err := EnterLoad(load.Library, load.Path, load.Size, device)
+	if w != nil {
+		if err = w.Wait(context.Background()); err != nil {
+			s.Leave()
+			s.Close()
+		}
+	}
+	return s, err
+}
+
+// again is told how an attempt ended. It waits until the next is admitted, or else
+// leaves the work.
+func (s *Session) again(err error, touches Footprint) bool {
+	if w := s.Current(); err != nil && w != nil && w.Retry(err, touches) && w.Wait(context.Background()) == nil {
+		return true
+	}
+	s.Leave()
+	return false
 }
 
 func endUnserved(uintptr, error) (again bool) {
@@ -88,15 +93,7 @@ func (hooked) BeginRun(session uintptr, size int64) error {
 }
 
 func (hooked) EndRun(session uintptr, err error, touches Footprint) (again bool) {
-	w := Find(session).Current()
-	if w == nil {
-		return false
-	}
-	if w.Retry(err, touches) && w.Wait(context.Background()) == nil {
-		return true
-	}
-	w.End()
-	return false
+	return Find(session).again(err, touches)
 }
 
 func (hooked) BeginShrink(session, options uintptr, list string) (string, hooks.EndShrink) {

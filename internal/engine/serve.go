@@ -69,10 +69,12 @@ func ServeAll() {
 	}
 }
 
+func optsOut(choice string) bool { return choice != "" && choice != "1" }
+
 // Accepts reports whether to serve a session whose options give UseEnvAllocators
 // this value, or "" for none. The default must break no working program.
 func Accepts(lib *capi.Library, choice string) bool {
-	if choice != "" && choice != "1" {
+	if optsOut(choice) {
 		return false
 	}
 	err := allocator.CheckVacant(lib, Host)
@@ -96,7 +98,7 @@ func Register(lib *capi.Library) error { return allocator.Register(lib, Host) }
 // out. It turns off ORT's memory pattern, which asks for one block large enough
 // for a whole run and so defeats reuse within it.
 func Apply(options capi.Options) error {
-	if choice, set := options.Entry(UseEnvAllocators); set && choice != "1" {
+	if choice, _ := options.Entry(UseEnvAllocators); optsOut(choice) {
 		return nil
 	}
 	if err := Register(options.Library); err != nil {

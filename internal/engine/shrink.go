@@ -21,8 +21,9 @@ var inUse = struct {
 }{byOptions: map[uintptr]*arenaList{}}
 
 type arenaList struct {
-	rest          string
-	runs, waiters int
+	rest   string
+	runs   int
+	closed bool // to further runs, because one that needs other text is waiting
 }
 
 func init() { inUse.freed.L = &inUse.Mutex }
@@ -33,19 +34,19 @@ func (s *Session) BeginShrink(options uintptr, list string) (rest string) {
 	rest, _ = s.divide(list)
 	inUse.Lock()
 	defer inUse.Unlock()
-	l := inUse.byOptions[options]
-	if l == nil {
-		l = new(arenaList)
-		inUse.byOptions[options] = l
-	}
-	if l.rest != rest || l.waiters > 0 {
-		for l.waiters++; l.runs > 0; {
+	for {
+		switch l := inUse.byOptions[options]; {
+		case l == nil:
+			inUse.byOptions[options] = &arenaList{rest: rest, runs: 1}
+			return rest
+		case l.rest == rest && !l.closed:
+			l.runs++
+			return rest
+		default:
+			l.closed = l.closed || l.rest != rest
 			inUse.freed.Wait()
 		}
-		l.waiters--
 	}
-	l.rest, l.runs = rest, l.runs+1
-	return rest
 }
 
 // EndShrink follows the run, and shrinks the pools. It reports whether ORT turned
@@ -53,7 +54,7 @@ func (s *Session) BeginShrink(options uintptr, list string) (rest string) {
 func (s *Session) EndShrink(options uintptr, list string, err error) (again bool) {
 	inUse.Lock()
 	if l := inUse.byOptions[options]; l != nil { // or else this is a forked child
-		if l.runs--; l.runs+l.waiters == 0 {
+		if l.runs--; l.runs == 0 {
 			delete(inUse.byOptions, options)
 		}
 	}
@@ -94,7 +95,8 @@ func (s *Session) divide(list string) (rest string, pools []*pool.Pool) {
 }
 
 // overlooks reports whether ORT, with its arenas in place, would let the rest of a
-// list name one that is missing.
+// list name one that is missing. Before 1.32 it does once it has found one, so
+// "cpu:0;gpu:0" works for a session with no GPU, though "gpu:0" alone does not.
 func (s *Session) overlooks(list, rest string) bool {
 	first, _, _ := strings.Cut(rest, ";")
 	return s != nil && s.lenient && !strings.HasPrefix(list, first)

@@ -7,21 +7,25 @@ import (
 
 	"github.com/ortshim/go-ortshim/internal/budget"
 	"github.com/ortshim/go-ortshim/internal/ort/allocator"
+	"github.com/ortshim/go-ortshim/internal/ort/hooks"
 	"github.com/ortshim/go-ortshim/internal/ort/scope"
 	"github.com/ortshim/go-ortshim/internal/span"
+	"github.com/ortshim/go-ortshim/pool"
 )
 
 // A Work is one load or run, from its admission to its end. Go callers use
 // [Session.Load] and [Session.Run]. Where the program itself calls ORT, the same
 // steps are taken one by one on its thread:
 //
-//	Enter, then Wait and call ORT until Retry says no more, then End.
+//	Enter, then Wait and call ORT until Retry says no more, then Leave.
 type Work struct {
 	session *Session
 	run     *budget.Run
 
-	admitted, load, entered bool
-	failure                 error // of the last attempt
+	demand            budget.Demand
+	admitted, entered bool
+	failure           error // of the last attempt
+	nested            int   // calls that have been entered inside this one
 }
 
 // byScope finds the *Work that a thread has entered.
@@ -58,7 +62,7 @@ func (s *Session) do(ctx context.Context, d budget.Demand, touches Footprint, at
 	if err != nil {
 		return err
 	}
-	defer w.End() // even if the attempt panics
+	defer w.end() // even if the attempt panics
 	for w.Wait(ctx) == nil {
 		if !w.Retry(attempt(w.run.Scope), touches) {
 			break
@@ -76,7 +80,7 @@ func (s *Session) begin(ctx context.Context, d budget.Demand) (*Work, error) {
 		s.works.GiveBack(w)
 		return nil, err
 	}
-	w.load, w.failure, w.admitted = d.Load, nil, w.run.Begin(d)
+	w.demand, w.failure, w.admitted = d, nil, w.run.Begin(d)
 	return w, nil
 }
 
@@ -84,6 +88,9 @@ func (s *Session) begin(ctx context.Context, d budget.Demand) (*Work, error) {
 // other work, such as a guard's, which has been admitted already and pays for both.
 func (s *Session) enter(d budget.Demand) (*Work, error) {
 	if scope.Entered() {
+		if w := s.innermost(); w != nil { // as when a signal handler runs the same session
+			w.nested++
+		}
 		return nil, nil
 	}
 	w, err := s.begin(context.Background(), d)
@@ -95,13 +102,29 @@ func (s *Session) enter(d budget.Demand) (*Work, error) {
 	return w, err
 }
 
-// Current returns the session's work that the calling thread has entered, or nil.
-// The session may be nil.
-func (s *Session) Current() *Work {
+func (s *Session) innermost() *Work {
 	if w, ok := byScope.Load(scope.Current()); ok && w.(*Work).session == s && w.(*Work).entered {
 		return w.(*Work)
 	}
 	return nil
+}
+
+// Current returns the work that the calling thread last entered for the session, or
+// nil if that needs no steps. The session may be nil.
+func (s *Session) Current() *Work {
+	if w := s.innermost(); w != nil && w.nested == 0 {
+		return w
+	}
+	return nil
+}
+
+// Leave ends that work, if there is any.
+func (s *Session) Leave() {
+	if w := s.innermost(); w != nil && w.nested > 0 {
+		w.nested--
+	} else if w != nil {
+		w.end()
+	}
 }
 
 // Admitted reports whether a run needs no Wait before its first attempt.
@@ -123,22 +146,27 @@ func (w *Work) Retry(err error, touches Footprint) bool {
 // Err returns why the last step failed, with any refusal of memory recognised.
 func (w *Work) Err() error { return w.failure }
 
-// End lets other work in.
-func (w *Work) End() {
+// end lets other work in.
+func (w *Work) end() {
 	if w.entered {
 		w.entered = false
 		scope.Scope{}.Enter()
 	}
 	w.run.End(w.failure)
-	if w.load {
+	if w.demand.Load {
 		Tidy()
+		// Parsing leaves about the model's size free there, which the next load or run may
+		// need. But in a fragmented heap, trimming takes longer than a small load.
+		if w.demand.Bytes >= 1<<20 {
+			pool.TrimMalloc()
+		}
 	}
 	w.session.works.GiveBack(w)
 }
 
-// A Footprint says which of the caller's memory some work reads and writes. It is
-// asked only after a refusal. Nil means that the work writes none of it.
-type Footprint = func() (read, written []span.Span)
+// A Footprint is asked only after a refusal. Nil means that the work writes none of
+// the caller's memory.
+type Footprint = hooks.Footprint
 
 // overwrites reports whether an attempt may have changed its own inputs, so that a
 // second would give a wrong answer.

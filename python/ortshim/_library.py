@@ -99,7 +99,7 @@ class Handle:
         self._shim = self._open("")
         self.every_session = False
 
-        # These take a session's key first. The first three are quick, and keep the GIL: taking it
+        # These take a session's key first. Run, end and failed are quick, and keep the GIL: taking it
         # back from a busy thread would cost milliseconds.
         self.run, self.end = self._method(0), self._method(1)
         self.failed = _step(ctypes.PyDLL(LIBRARY).ortshim_binding_failed, c_char_p, c_void_p, c_size_t, c_size_t)

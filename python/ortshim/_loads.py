@@ -50,6 +50,9 @@ def _from_package(
 
 
 def _load(handle: Handle, create: Create, options: Options | None, path: str, size: int) -> native.InferenceSession:
+    if not (options is None or isinstance(options, Options)):  # that is for ONNX Runtime to report
+        return create(options)
+    pattern = options and options.enable_mem_pattern
     choice = _library.entry(options, "session.use_env_allocators")
     key, session = ctypes.c_size_t(), None
     try:
@@ -61,6 +64,8 @@ def _load(handle: Handle, create: Create, options: Options | None, path: str, si
         session = _work.attempt(handle, key.value, _work.MUST_WAIT, lambda: create(options))
     finally:
         handle.end(key.value)
+        if pattern and options:  # the session has its own copy
+            options.enable_mem_pattern = True
         if session is None or not key:
             handle.release(key)
     if key:

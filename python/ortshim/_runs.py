@@ -72,7 +72,8 @@ def _with_arrays(handle: Handle, original: Method) -> Method:
                 try:
                     return original(session, names, inputs, options)
                 except Exception as failure:
-                    step = _work.judge(handle, key, failure)
+                    if (step := _work.judge(handle, key, failure)) != _work.MUST_WAIT:
+                        raise
             return _work.attempt(handle, key, step, functools.partial(original, session, names, inputs, options))
         finally:
             end(key)

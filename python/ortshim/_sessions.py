@@ -1,7 +1,7 @@
 """Takes onnxruntime's loads and runs through the steps of ortshim's engine.
 
 Python's module calls ONNX Runtime directly and not through the C API, whose table the library
-hooks. So its methods are wrapped. Every decision is the library's.
+hooks. So its methods are wrapped. When to wait, repeat or refuse is the library's decision.
 """
 
 import threading

@@ -28,19 +28,18 @@ def attempt(handle: Handle, key: int, step: int, work: Callable[[], T], touches:
         try:
             return work()
         except Exception as failure:
-            step = judge(handle, key, failure, touches)
+            if (step := judge(handle, key, failure, touches)) != MUST_WAIT:
+                raise
 
 
 def judge(handle: Handle, key: int, failure: Exception, touches: Footprint | None = None) -> int:
-    """Raise an attempt's failure, unless the library wants another attempt."""
+    """Return MUST_WAIT if the library wants another attempt. Otherwise the caller raises the failure."""
     read, written = map(list, touches()) if touches else ([], [])
     words = [word for span in read + written for word in span]
     spans = (ctypes.c_size_t * len(words))(*words)
     step: int = handle.failed(key, str(failure).encode(errors="replace"), spans, len(read), len(written))
     if step == _OVER_LIMIT:
         raise OverLimitError(str(failure)) from None
-    if step != MUST_WAIT:
-        raise failure
     return step
 
 

@@ -42,6 +42,9 @@ func TestDeclarationsMatchHeader(t *testing.T) {
 	}
 }
 
+// lastOfOurAPI is the last slot in API 23. Later headers only add to the table.
+const lastOfOurAPI = "CreateExternalInitializerInfo"
+
 var (
 	slotPattern   = regexp.MustCompile(`(?ms)^SLOT\(.*?\)\)$`)
 	lengthPattern = regexp.MustCompile(`ORTSHIM_SLOTS = (\d+)`)
@@ -61,7 +64,7 @@ func comparison(declarations string) string {
 ` + strings.Join(slotPattern.FindAllString(declarations, -1), "\n") + "\n")
 
 	for _, length := range lengthPattern.FindAllStringSubmatch(declarations, -1) {
-		fmt.Fprintf(&c, "_Static_assert(ORT_API_VERSION == %d && sizeof(OrtApi) == %s * sizeof(void *), \"\");\n", apiVersion, length[1])
+		fmt.Fprintf(&c, "_Static_assert(offsetof(OrtApi, %s) / sizeof(void *) + 1 == %s, \"\");\n", lastOfOurAPI, length[1])
 	}
 	for _, enum := range enumPattern.FindAllStringSubmatch(declarations, -1) {
 		fmt.Fprintf(&c, "_Static_assert(sizeof(%s) == sizeof(int), \"\");\n", enum[2])

@@ -102,7 +102,10 @@ func At(base Base) (*Library, error) {
 }
 
 func identify(base Base) (Identity, error) {
-	id, table := Identity{Base: base, Version: C.GoString(C.ortshim_GetVersionString(base.c()))}, base.Table(apiVersion)
+	id, table := Identity{Base: base, Version: C.GoString(C.ortshim_GetVersionString(base.c()))}, uintptr(0)
+	if id.AtLeast(apiVersion) {
+		table = base.Table(apiVersion)
+	}
 	if table == 0 {
 		return id, fmt.Errorf("it is version %q, without API %d; want %s", id.Version, apiVersion, Accepted)
 	}
@@ -126,8 +129,8 @@ func thrower() string {
 
 // AtLeast reports whether ORT is of release 1.minor or later. Asking it for an API
 // that it lacks would make it complain on standard error.
-func (l *Library) AtLeast(minor int) bool {
+func (id Identity) AtLeast(minor int) bool {
 	var has [2]int
-	_, err := fmt.Sscanf(l.Version, "%d.%d", &has[0], &has[1])
+	_, err := fmt.Sscanf(id.Version, "%d.%d", &has[0], &has[1])
 	return err == nil && slices.Compare(has[:], []int{1, minor}) >= 0
 }

@@ -11,6 +11,8 @@ import numpy as np
 import onnxruntime
 import pytest
 
+import ortshim
+
 Run = Callable[..., CompletedProcess[str]]
 
 EXEC = (str(Path(sys.executable).with_name("ortshim")), "exec", "--json", "--")
@@ -36,6 +38,24 @@ def test_a_python_without_the_package_is_served(run: Run, tmp_path: Path) -> Non
     done = run(*EXEC, sys.executable, "-S", "-c", f"{absent}; {PROGRAM}", PYTHONPATH=f"{HERE}:{tmp_path}")
     assert json.loads(done.stderr)["allocs"] > 0
 
+    # Only the worker imports onnxruntime, so the parent has never seen the package.
+    pool = "import multiprocessing; pool = multiprocessing.Pool(1)"
+    pool += f"; pool.apply_async(exec, [{PROGRAM!r}], error_callback=print).wait(30)"
+    done = run(*EXEC, sys.executable, "-S", "-c", pool, PYTHONPATH=f"{HERE}:{tmp_path}", ORTSHIM_LIMIT="1MiB")
+    assert "over the limit of 1" in done.stdout
+
+
+def test_the_library_may_be_in_a_folder_with_a_space(run: Run, tmp_path: Path) -> None:
+    (tmp_path / "a b").mkdir()
+    shim = shutil.copy(ortshim.LIBRARY, tmp_path / "a b")
+    done = run(*EXEC[:-1], "--shim", shim, sys.executable, "-c", PROGRAM, PYTHONPATH=HERE)
+    assert json.loads(done.stderr)["allocs"] > 0
+
+
+def test_a_broken_standard_error_does_not_end_the_program(run: Run) -> None:
+    broken = "import os; r, w = os.pipe(); os.close(r); os.dup2(w, 2)"
+    assert run(*EXEC, sys.executable, "-c", f"{broken}; {PROGRAM}; print(1)", PYTHONPATH=HERE).stdout == "1\n"
+
 
 def test_spawned_workers_are_served(run: Run) -> None:
     spawn = (
@@ -49,6 +69,16 @@ def test_a_bad_setting_in_a_descendant_leaves_it_working(run: Run) -> None:
     [warning] = done.stderr.splitlines()
     assert "not served" in warning
     assert "ORTSHIM_LIMIT" in warning
+
+
+@pytest.mark.parametrize("command", [EXEC, ()], ids=["exec", "install"])
+def test_an_old_runtime_works_and_says_so_once(run: Run, command: tuple[str, ...]) -> None:
+    install = "pass" if command else "import ortshim; ortshim.install(); ortshim.install()"
+    done = run(
+        *command, sys.executable, "-c", f"{install}; {PROGRAM}; {PROGRAM}", PYTHONPATH=f"{HERE}:build/python/too-old"
+    )
+    [warning] = (line for line in done.stderr.splitlines() if "warnings.warn" not in line)
+    assert all(words in warning for words in ("no session is served", "1.22.1", "1.23 or newer"))
 
 
 def test_a_hidden_runtime_is_reported_at_its_first_session(run: Run, tmp_path: Path) -> None:

@@ -1,9 +1,11 @@
 """Runs that wait for memory. python/tests/ways has what every way in shares."""
 
 import contextlib
+import gc
 import signal
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import CompletedProcess
@@ -96,6 +98,34 @@ def test_a_wait_releases_the_gil_and_ends_at_ctrl_c() -> None:
         infer(session, 32)  # This would wait for ever behind a run that had kept its place.
 
 
+def test_a_signal_handler_may_run_the_session_that_is_waiting() -> None:
+    session = load(ortshim.session_options())
+    ortshim.configure(limit="60MiB")
+    with contextlib.ExitStack() as crowd:
+        crowd.enter_context(another_run())
+        held = [ortshim.Tensor((30 * MIB,), np.uint8)]
+
+        def handler(*_: object) -> None:
+            infer(session, 32)
+            threading.Timer(0.2, lambda: (held.clear(), crowd.close())).start()
+
+        signal.signal(signal.SIGUSR1, handler)
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGUSR1]).start()
+        infer(session, 384)  # It is refused, and fits only once the others have gone.
+
+
+def test_a_failure_does_not_keep_the_session_alive() -> None:
+    session = load(ortshim.session_options())
+    alive = weakref.ref(session._sess)
+    gc.disable()
+    with contextlib.suppress(Exception):
+        infer(session, 33)
+    del session
+    gone = alive() is None
+    gc.enable()
+    assert gone
+
+
 def test_a_run_that_overwrites_its_input_is_not_repeated() -> None:
     session, image = load(ortshim.session_options()), onnxruntime.OrtValue.ortvalue_from_numpy(IMAGE.copy())
     binding = session.io_binding()
@@ -125,6 +155,7 @@ def test_other_failures_are_as_they_were() -> None:
         session = load(options)
         for fail in (
             lambda: Session("absent.onnx", options),
+            lambda: Session("testdata/add.onnx", ["CPUExecutionProvider"]),
             lambda: session.run(None, {"input": IMAGE.astype(np.int8)}),
             lambda: session.run(None, {"input": None}),
             lambda: infer(session, 33),
