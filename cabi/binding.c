@@ -5,6 +5,8 @@
 
 #include "_cgo_export.h"
 #include "fork.h"
+#include "scope.h"
+#include "thunks.h"
 
 typedef struct {
   const char *name;
@@ -20,11 +22,12 @@ ORTSHIM_KEPT static void *(*from_long)(long);
 ORTSHIM_KEPT static size_t (*as_size)(void *);
 
 static void *run(void *self, void *const *arguments, size_t count) {
+  if (ortshim_skip_runs && !ortshim_current_scope) return from_long(0);
   return from_long(ortshim_go_run(as_size(arguments[0]), as_size(arguments[1])));
 }
 
 static void *end(void *self, void *const *arguments, size_t count) {
-  ortshim_go_end(as_size(arguments[0]));
+  if (ortshim_current_scope) ortshim_go_end(as_size(arguments[0]));
   return from_long(0);
 }
 

@@ -16,7 +16,8 @@
 // the program or ORT has been handed is ever freed.
 package main
 
-// #cgo CFLAGS: -I${SRCDIR}/../internal/ort/capi -I${SRCDIR}/../internal/sys/fork
+// #cgo CFLAGS: -I${SRCDIR}/../internal/ort/capi
+// #cgo CFLAGS: -I${SRCDIR}/../internal/ort/hooks -I${SRCDIR}/../internal/ort/scope -I${SRCDIR}/../internal/sys/fork
 // #cgo LDFLAGS: -ldl
 // #cgo sanitize CFLAGS: -fsanitize=address,undefined
 // #cgo sanitize LDFLAGS: -fsanitize=address,undefined

@@ -49,6 +49,9 @@ func (b *Budget) Configure(settings pool.Settings) error {
 	return nil
 }
 
+// Limited reports whether work must be admitted.
+func (b *Budget) Limited() bool { return b.limited.Load() }
+
 // refresh keeps a limit that follows a cgroup fresh enough for work that will need
 // some bytes, or else makes it exact. Reading the cgroup takes longer than a tiny run.
 func (b *Budget) refresh(need int64, exact bool) {

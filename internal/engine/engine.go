@@ -15,6 +15,7 @@ import (
 
 	"github.com/ortshim/go-ortshim/internal/budget"
 	"github.com/ortshim/go-ortshim/internal/device"
+	"github.com/ortshim/go-ortshim/internal/ort/hooks"
 	"github.com/ortshim/go-ortshim/internal/sys/fork"
 	"github.com/ortshim/go-ortshim/internal/track"
 	"github.com/ortshim/go-ortshim/memoryinfo"
@@ -85,6 +86,10 @@ func configure(next Config) error {
 			return err
 		}
 	}
+	// In libortshim.so, a thread that comes back from a long run must wake Go's
+	// scheduler, which on a virtual machine can take 40 µs. With no limit, that would
+	// buy only the run's place in its session's statistics.
+	hooks.SkipRuns(fork.Restarts() && !budgets[0].Limited())
 	savedConfig.Store(struct{}{}, config)
 	return nil
 }

@@ -56,6 +56,9 @@ func Handle(h Handler) { handler = h }
 // Watch tells the handler of each ORT that Go code opens from now on. It needs Linux.
 func Watch() { C.ortshim_watching = true }
 
+// SkipRuns says whether the handler can do without hearing of runs that have no options.
+func SkipRuns(skip bool) { C.ortshim_skip_runs = C.bool(skip) }
+
 //export ortshim_hooks_found
 func ortshim_hooks_found(entry C.uintptr_t) {
 	if base, err := capi.BaseAt(uintptr(entry)); err == nil {

@@ -84,8 +84,17 @@ var (
 func init() {
 	for number, p := range patches.All() {
 		lib, _ := capi.At(p.Base) // the parent had it
-		thunks[number].Store(&thunk{lib, slots[p.Slot].hook, p.Original})
+		p.arm(lib, number)
 		used, outcomes[p.Base] = max(used, number+1), nil
+	}
+}
+
+// arm gives a thunk its meaning.
+func (p patch) arm(lib *capi.Library, number int) {
+	s := slots[p.Slot]
+	thunks[number].Store(&thunk{lib, s.hook, p.Original})
+	if s.table == mainTable && (s.index == C.ORTSHIM_SLOT_Run || s.index == C.ORTSHIM_SLOT_RunWithBinding) {
+		C.ortshim_original_runs[number] = C.uintptr_t(p.Original)
 	}
 }
 
@@ -122,8 +131,9 @@ func install(lib *capi.Library) error {
 	}
 	for i, place := range places {
 		if place != nil {
-			thunks[used].Store(&thunk{lib, slots[i].hook, *place})
-			patches.Store(used, patch{lib.Base, i, *place})
+			p := patch{lib.Base, i, *place}
+			p.arm(lib, used)
+			patches.Store(used, p)
 			atomic.StoreUintptr(place, uintptr(C.ortshim_thunk(C.int(used))))
 			used++
 		}

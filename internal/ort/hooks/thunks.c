@@ -1,16 +1,21 @@
 #include "_cgo_export.h"
 
-volatile bool ortshim_watching;
+volatile bool ortshim_watching, ortshim_skip_runs;
+volatile uintptr_t ortshim_original_runs[ORTSHIM_THUNKS];
 
 // Every hooked slot takes at most ten pointers or sizes, and returns one or none.
 // On each supported platform, passing more arguments than are taken does no harm.
 typedef uintptr_t word;
 #define PARAMETERS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j
 
+static word forward(uintptr_t original, const word *a) {
+  return ((word(*)(PARAMETERS))original)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9]);
+}
+
 static word run(ortshim_hooked_call *call) {
-  for (word *a = call->arguments; ortshim_hooks_step(call); call->attempts++) {
-    call->result = ((word(*)(PARAMETERS))call->original)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9]);
-  }
+  uintptr_t original_run = ortshim_original_runs[call->thunk];
+  if (original_run && ortshim_skip_runs && !call->arguments[1]) return forward(original_run, call->arguments);
+  for (; ortshim_hooks_step(call); call->attempts++) call->result = forward(call->original, call->arguments);
   return call->result;
 }
 

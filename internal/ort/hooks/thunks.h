@@ -21,6 +21,11 @@ uintptr_t ortshim_thunk(int number);
 // Returns a callback for RunAsync that tells Go, and then calls the program's.
 uintptr_t ortshim_async_callback(void);
 
+// Go sets this while it need not hear of a run that has no options, and gives the
+// originals of the slots that run.
+extern volatile bool ortshim_skip_runs;
+extern volatile uintptr_t ortshim_original_runs[ORTSHIM_THUNKS];
+
 // Whether Go wants to hear of each ORT that is looked up; see watch_linux.c.
 extern volatile bool ortshim_watching;
 

@@ -25,6 +25,10 @@ import (
 	"github.com/ortshim/go-ortshim/internal/sys/cmem"
 )
 
+// Restarts reports whether Go starts again in a forked child, as it does in
+// libortshim.so and not in a Go program.
+func Restarts() bool { return bool(C.ortshim_go_restarts) }
+
 // A Map is a map that a forked child inherits. Its keys and values must survive a
 // trip through JSON. It is safe for concurrent use, and slow to change.
 type Map[K comparable, V any] struct {
