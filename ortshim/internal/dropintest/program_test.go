@@ -47,7 +47,8 @@ func requireScriptsLikeStock(t *testing.T, scripts map[string]script) {
 			if !testenv.Subprocess(t, "GLIBC_TUNABLES=glibc.malloc.perturb=165:glibc.malloc.tcache_count=0") {
 				return
 			}
-			t.Chdir(t.TempDir()) // some options write files
+			t.Chdir(t.TempDir()) // some options write files, there or beside the model
+			require.NoError(t, os.Symlink(testenv.Model(t, "unet.onnx"), "unet"))
 			warnings := watchWarnings()
 			program, err := cclient.Open(os.Getenv(compiled))
 			require.NoError(t, err)
@@ -69,7 +70,7 @@ func (s script) play(t *testing.T, program cclient.Client, install bool) (seen [
 	}
 	for step := range strings.SplitSeq(s.steps+", stop", ",") {
 		call, want, _ := strings.Cut(strings.TrimSpace(step), " > ")
-		words := append(strings.Fields(strings.Replace(call, "unet", testenv.Model(t, "unet.onnx"), 1)), "", "")
+		words := append(strings.Fields(call), "", "")
 		if words[0] == "install" {
 			if install {
 				var err error
