@@ -11,6 +11,7 @@ import (
 	"hash/crc32"
 	"log"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -168,6 +169,10 @@ func anonymous() int {
 	_, rest, _ := strings.Cut(string(must(os.ReadFile("/proc/self/status"))), "RssAnon:")
 	return 1024 * must(strconv.Atoi(strings.Fields(rest)[0]))
 }
+
+// The steps stay on the main thread, as in the other drivers. glibc keeps the free top
+// of each other thread's arena, which docs/limits.md describes and nothing can return.
+func init() { runtime.LockOSThread() }
 
 func main() {
 	if way == "stock" {
