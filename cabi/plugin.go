@@ -6,7 +6,6 @@ package main
 import "C"
 
 import (
-	"errors"
 	"log/slog"
 	"strconv"
 	"unsafe"
@@ -39,7 +38,8 @@ func forORT(ort *C.const_OrtApiBase, body func(*capi.Library) error) *C.OrtStatu
 	case C.ORTSHIM_ERROR_VERSION:
 		code = capi.CodeNotImplemented
 	}
-	return (*C.OrtStatus)(baseOf(ort).Status(code, errors.New(C.GoString(C.ortshim_last_error()))))
+	// Every release has the first API, and so can be told of a failure.
+	return (*C.OrtStatus)(capi.NewStatus(baseOf(ort).Table(1), code, C.GoString(C.ortshim_last_error())))
 }
 
 // RegisterCustomOps adds no operator, but puts the options on the pool.

@@ -66,7 +66,8 @@ func ortshim_go_opened(entry C.uintptr_t) {
 func offer(base capi.Base) {
 	export(func() error {
 		capi.DefaultTelemetryOff()
-		return engine.Offer(base)
+		_, err := engine.Offer(base)
+		return err
 	})
 }
 

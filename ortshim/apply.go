@@ -59,8 +59,7 @@ func (rt *Runtime) apply(options *ort.SessionOptions, settings loadSettings) err
 // Microsoft's. Call it once the binding has loaded ORT, add the entries to the
 // session's options, and turn their memory pattern off.
 func (rt *Runtime) ConfigEntries() (map[string]string, error) {
-	engine.ServeAll()
-	for _, lib := range libraries() {
+	for _, lib := range engine.ServeAll() {
 		if err := engine.Register(lib); err != nil {
 			return nil, err
 		}

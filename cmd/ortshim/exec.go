@@ -120,7 +120,7 @@ func checkReachable(program string) error {
 	if _, err := buildinfo.ReadFile(program); err == nil {
 		return errors.New("it is a Go program, which should import github.com/ortshim/go-ortshim/ortshim instead")
 	}
-	if info, err := os.Stat(program); err == nil && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 && !ownsProcess(info) {
+	if info, err := os.Stat(program); err == nil && !ownsProcess(info) {
 		return errors.New("it runs as another user, so the loader would ignore ortshim; put `ortshim exec --` after it instead")
 	}
 	file, err := elf.Open(program)

@@ -38,8 +38,8 @@ func become(program string, args []string) error {
 	return syscall.Exec(program, args, os.Environ())
 }
 
-// ownsProcess reports whether a set-user-ID or set-group-ID file would leave the
-// process's identity as it is.
+// ownsProcess reports whether running a file would leave the process's identity as
+// it is, which a set-user-ID or set-group-ID file may not.
 func ownsProcess(file fs.FileInfo) bool {
 	owner := file.Sys().(*syscall.Stat_t)
 	return (file.Mode()&fs.ModeSetuid == 0 || int(owner.Uid) == os.Getuid()) && (file.Mode()&fs.ModeSetgid == 0 || int(owner.Gid) == os.Getgid())

@@ -25,13 +25,13 @@ type Demand struct {
 //
 // End may come at any point after Begin.
 type Run struct {
-	Scope scope.Scope
+	Scope  scope.Scope
+	Demand Demand // of the work last begun
 
 	accounts []*Account
 	meters   []pool.Meter // by account
 	stops    []stop       // in the order of joining
 
-	demand  Demand
 	next    int  // the stop that has yet to admit the work
 	alone   bool // this is the second attempt
 	waited  bool
@@ -96,23 +96,27 @@ func (r *Run) Close() {
 
 // Begin asks for admission, and reports whether it came at once.
 func (r *Run) Begin(d Demand) (admitted bool) {
-	r.demand, r.alone, r.waited, r.crowded = d, false, false, false
-	return r.advance()
+	r.Demand, r.alone, r.waited, r.crowded = d, false, false, false
+	r.advance()
+	return r.Admitted()
 }
 
+// Admitted reports whether the work has no queue left to wait in.
+func (r *Run) Admitted() bool { return r.next == len(r.stops) }
+
 // advance joins queues until one makes the work wait.
-func (r *Run) advance() (admitted bool) {
+func (r *Run) advance() {
 	for ; r.next < len(r.stops); r.next++ {
 		s := &r.stops[r.next]
 		budget, own := s.account.Budget, s.own()
 		if !own && !budget.limited.Load() {
 			continue
 		}
-		if s.ticket.need = r.demand.Bytes; !r.demand.Load {
-			s.ticket.need = s.account.history.estimate(r.demand.Bytes)
+		if s.ticket.need = r.Demand.Bytes; !r.Demand.Load {
+			s.ticket.need = s.account.history.estimate(r.Demand.Bytes)
 		}
 		if !own {
-			budget.refresh(max(r.demand.Bytes, s.ticket.need), false)
+			budget.refresh(max(r.Demand.Bytes, s.ticket.need), false)
 		}
 		if s.joined = true; s.queue.join(&s.ticket, r.alone) {
 			continue
@@ -129,9 +133,8 @@ func (r *Run) advance() (admitted bool) {
 		if r.waited = true; !own {
 			s.queue.waits.Add(1)
 		}
-		return false
+		return
 	}
-	return true
 }
 
 // patience is how long a run waits for a budget in which nothing is allocated or
@@ -142,7 +145,7 @@ var patience = 30 * time.Second
 // Wait returns once the work is admitted. If ctx ends first, the work keeps its
 // place, and may wait again.
 func (r *Run) Wait(ctx context.Context) error {
-	for r.next < len(r.stops) {
+	for !r.Admitted() {
 		s := &r.stops[r.next]
 		select {
 		case <-s.ticket.admitted:
@@ -157,8 +160,8 @@ func (r *Run) Wait(ctx context.Context) error {
 		r.next++
 		r.advance()
 	}
-	if r.demand.Load {
-		return r.host().checkLoad(r.demand.Bytes)
+	if r.Demand.Load {
+		return r.host().checkLoad(r.Demand.Bytes)
 	}
 	return nil
 }
@@ -182,12 +185,12 @@ func (r *Run) Retry(err error, repeatable func() bool) bool {
 
 // End lets other work in. It is told how this work ended.
 func (r *Run) End(err error) {
-	r.leave(err == nil && !r.demand.Load)
+	r.leave(err == nil && !r.Demand.Load)
 	if err != nil && errors.Is(err, provider.ErrOutOfMemory) {
 		r.accounts[0].queue.refusals.Add(1)
 		r.accounts[0].Budget.queue.refusals.Add(1)
 	}
-	if r.demand.Load { // weights in the C heap have taken from what a cgroup leaves
+	if r.Demand.Load { // weights in the C heap have taken from what a cgroup leaves
 		r.host().refresh(0, true)
 	}
 }
@@ -202,7 +205,7 @@ func (r *Run) leave(learn bool) {
 	}
 	for i, meter := range r.meters {
 		if peak := meter.Reset(); learn {
-			r.accounts[i].history.record(r.demand.Bytes, peak)
+			r.accounts[i].history.record(r.Demand.Bytes, peak)
 		}
 	}
 	r.next = 0

@@ -69,11 +69,8 @@ func Open(info memoryinfo.Info) (tensor.Device, error) {
 	return device, nil
 }
 
-// Attach puts sessions with these options on a device.
+// Attach puts sessions with these options on a device other than the host.
 func Attach(options capi.Options, device tensor.Device, cudaSettings map[string]string) error {
-	if device.Info() == memoryinfo.Host {
-		return nil
-	}
 	if err := backends[device.Info().Kind()].attach(options, device, cudaSettings); err != nil {
 		return fmt.Errorf("run on %s: %w", device, err)
 	}

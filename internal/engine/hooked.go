@@ -16,7 +16,7 @@ var errPackageOptions = errors.New("it takes its options from a model package, a
 // context, so they wait for as long as it takes.
 type hooked struct{}
 
-func (hooked) Found(base capi.Base) { _ = Offer(base) } // which has said why
+func (hooked) Found(base capi.Base) { _, _ = Offer(base) } // which has said why
 
 func (hooked) BeginLoad(load hooks.Load) (unsafe.Pointer, hooks.EndLoad, error) {
 	if load.Options == nil && load.NeedsOptions {
@@ -68,8 +68,10 @@ func enterWith(options capi.Options, load hooks.Load) (*Session, error) {
 // again is told how an attempt ended. It waits until the next is admitted, or else
 // leaves the work.
 func (s *Session) again(err error, touches Footprint) bool {
-	if w := s.Current(); err != nil && w != nil && w.Retry(err, touches) && w.Wait(context.Background()) == nil {
-		return true
+	if err != nil {
+		if w := s.Current(); w != nil && w.Retry(err, touches) && w.Wait(context.Background()) == nil {
+			return true
+		}
 	}
 	s.Leave()
 	return false

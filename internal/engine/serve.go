@@ -43,12 +43,12 @@ func Serve(base capi.Base) (*capi.Library, error) {
 }
 
 // Offer is Serve for a copy of ORT that the program did not ask about.
-func Offer(base capi.Base) error {
-	_, err := Serve(base)
+func Offer(base capi.Base) (*capi.Library, error) {
+	lib, err := Serve(base)
 	if err != nil {
 		WarnOnce(base.Path(), "sessions of this ONNX Runtime are not served", err)
 	}
-	return err
+	return lib, err
 }
 
 // met has the path of each ORT that Serve has been given.
@@ -61,12 +61,16 @@ func HasMet(path string) bool {
 }
 
 // ServeAll offers to serve every copy of ORT in the process, and any that Go code
-// opens later. There is no telling which of them a binding will use.
-func ServeAll() {
+// opens later. There is no telling which of them a binding will use. It returns
+// those that it serves, perhaps more than once.
+func ServeAll() (served []*capi.Library) {
 	hooks.Watch()
 	for base := range capi.Loaded() {
-		_ = Offer(base) // which has said why
+		if lib, err := Offer(base); err == nil {
+			served = append(served, lib)
+		}
 	}
+	return served
 }
 
 func optsOut(choice string) bool { return choice != "" && choice != "1" }

@@ -22,10 +22,8 @@ type Work struct {
 	session *Session
 	run     *budget.Run
 
-	demand            budget.Demand
-	admitted, entered bool
-	failure           error // of the last attempt
-	nested            int   // calls that have been entered inside this one
+	failure error // of the last attempt
+	nested  int   // calls that have been entered inside this one
 }
 
 // byScope finds the *Work that a thread has entered.
@@ -80,7 +78,8 @@ func (s *Session) begin(ctx context.Context, d budget.Demand) (*Work, error) {
 		s.works.GiveBack(w)
 		return nil, err
 	}
-	w.demand, w.failure, w.admitted = d, nil, w.run.Begin(d)
+	w.failure = nil
+	w.run.Begin(d)
 	return w, nil
 }
 
@@ -96,14 +95,13 @@ func (s *Session) enter(d budget.Demand) (*Work, error) {
 	w, err := s.begin(context.Background(), d)
 	if err == nil {
 		s.active.Store(true)
-		w.entered = true
 		w.run.Scope.Enter()
 	}
 	return w, err
 }
 
 func (s *Session) innermost() *Work {
-	if w, ok := byScope.Load(scope.Current()); ok && w.(*Work).session == s && w.(*Work).entered {
+	if w, ok := byScope.Load(scope.Current()); ok && w.(*Work).session == s {
 		return w.(*Work)
 	}
 	return nil
@@ -123,12 +121,13 @@ func (s *Session) Leave() {
 	if w := s.innermost(); w != nil && w.nested > 0 {
 		w.nested--
 	} else if w != nil {
+		scope.Scope{}.Enter()
 		w.end()
 	}
 }
 
 // Admitted reports whether a run needs no Wait before its first attempt.
-func (w *Work) Admitted() bool { return w.admitted }
+func (w *Work) Admitted() bool { return w.run.Admitted() }
 
 // Wait returns once the work may call ORT. It fails for a load that cannot fit, and
 // if ctx ends first; the work then keeps its place, and may wait again.
@@ -148,16 +147,12 @@ func (w *Work) Err() error { return w.failure }
 
 // end lets other work in.
 func (w *Work) end() {
-	if w.entered {
-		w.entered = false
-		scope.Scope{}.Enter()
-	}
 	w.run.End(w.failure)
-	if w.demand.Load {
+	if w.run.Demand.Load {
 		Tidy()
 		// Parsing leaves about the model's size free there, which the next load or run may
 		// need. But in a fragmented heap, trimming takes longer than a small load.
-		if w.demand.Bytes >= 1<<20 {
+		if w.run.Demand.Bytes >= 1<<20 {
 			pool.TrimMalloc()
 		}
 	}

@@ -4,9 +4,10 @@ package capi
 import "C"
 
 import (
-	"errors"
 	"strings"
 	"unsafe"
+
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 )
 
 // An Error is a failure that ORT reported.
@@ -39,16 +40,9 @@ const (
 	CodeEpFail         = 11
 )
 
-// Status returns a new OrtStatus for an error, or nil for none. An [Error] keeps its
-// own code. Every release has the first API, and so can be told of a failure.
-func (b Base) Status(code int, err error) unsafe.Pointer {
-	if err == nil {
-		return nil
-	}
-	if own, ok := errors.AsType[*Error](err); ok {
-		code = own.Code
-	}
-	message := C.CString(err.Error())
+// NewStatus returns a new OrtStatus, made through the OrtApi at an address.
+func NewStatus(api uintptr, code int, text string) unsafe.Pointer {
+	message := C.CString(text)
 	defer C.free(unsafe.Pointer(message))
-	return unsafe.Pointer(C.ortshim_CreateStatus(C.ortshim_GetApi(b.c(), 1), C.OrtErrorCode(code), message))
+	return unsafe.Pointer(C.ortshim_CreateStatus((*C.OrtApi)(vm.Pointer(api)), C.OrtErrorCode(code), message))
 }

@@ -118,7 +118,7 @@ func (c call) retry(again bool) bool {
 // proceed goes on to the original, or else returns an error to the program.
 func (c call) proceed(err error) bool {
 	if err != nil {
-		c.frame.result = C.uintptr_t(uintptr(c.lib.Base.Status(capi.CodeFail, errors.New("ortshim: "+err.Error()))))
+		c.frame.result = C.uintptr_t(uintptr(capi.NewStatus(c.lib.API, capi.CodeFail, "ortshim: "+err.Error())))
 	}
 	return err == nil
 }

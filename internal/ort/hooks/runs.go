@@ -30,15 +30,19 @@ func run(c call) bool {
 
 // runBound hooks RunWithBinding(session, options, binding).
 func runBound(c call) bool {
-	inputs, known := boundTo(c.word(2))
-	if c.first() {
+	switch {
+	case c.first():
 		var size int64
+		inputs, _ := boundTo(c.word(2))
 		for _, input := range inputs {
 			size += input.Size()
 		}
 		return c.beginRun(size)
+	case c.frame.result == 0:
+		return c.endAttempt(nil)
 	}
 	return c.endAttempt(func() (read, written []span.Span) {
+		inputs, known := boundTo(c.word(2))
 		outputs, err := c.lib.BoundOutputs(c.pointer(2))
 		if err != nil || !known {
 			return unknown()

@@ -40,9 +40,7 @@ func statusOf(api *C.OrtApi, err error) *C.OrtStatus {
 	if err == nil {
 		return nil
 	}
-	message := C.CString(err.Error())
-	defer cmem.Free(message)
-	return C.ortshim_CreateStatus(api, capi.CodeEpFail, message)
+	return (*C.OrtStatus)(capi.NewStatus(uintptr(unsafe.Pointer(api)), capi.CodeEpFail, err.Error()))
 }
 
 //export ortshim_ep_registering

@@ -5,6 +5,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 )
 
 // Open loads the library at path, or searches for a bare name as the system
@@ -39,7 +41,7 @@ func pathOf(module windows.Handle) string {
 func PathOf(addr uintptr) string {
 	const flags = windows.GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | windows.GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT
 	var module windows.Handle
-	if windows.GetModuleHandleEx(flags, (*uint16)(unsafe.Add(nil, addr)), &module) != nil {
+	if windows.GetModuleHandleEx(flags, (*uint16)(vm.Pointer(addr)), &module) != nil {
 		return ""
 	}
 	return pathOf(module)

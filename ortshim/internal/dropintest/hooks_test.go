@@ -16,11 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 	ort "github.com/yalue/onnxruntime_go"
 
-	"github.com/ortshim/go-ortshim/dtype"
 	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
 	"github.com/ortshim/go-ortshim/ortshim"
-	"github.com/ortshim/go-ortshim/tensor"
 )
 
 type warningLog struct{ bytes.Buffer }
@@ -311,13 +309,10 @@ func TestAHookedRunIsRepeatedUnlessInPlace(t *testing.T) {
 			guard, err := rt.NewGuard()
 			require.NoError(t, err)
 			defer guard.Close()
-			end := hold(t, guard, 0)
-			taken, err := tensor.CPU.Uninitialized(dtype.Uint8, 50*mib) // far more than that work said
-			require.NoError(t, err)
+			end := overdraw(t, guard)
 			result := make(chan error, 1)
 			go func() { result <- run() }()
 			require.Eventually(t, func() bool { return len(result)+rt.Stats().Waiting > 0 }, time.Minute, time.Millisecond)
-			require.NoError(t, taken.Close())
 			end()
 
 			if tc.output < size {

@@ -192,6 +192,17 @@ func TestConcurrencyHoldsWithoutALimit(t *testing.T) {
 	second()
 }
 
+// overdraw holds work that takes far more than it said, until end is called.
+func overdraw(t *testing.T, guard *ortshim.Guard) (end func()) {
+	leave := hold(t, guard, 0)
+	taken, err := tensor.CPU.Uninitialized(dtype.Uint8, 50*mib)
+	require.NoError(t, err)
+	return func() {
+		require.NoError(t, taken.Close())
+		leave()
+	}
+}
+
 func TestARefusalBesideOthersIsRetriedAlone(t *testing.T) {
 	rt := limited(t, 64*mib)
 	if rt == nil {
@@ -201,14 +212,11 @@ func TestARefusalBesideOthersIsRetriedAlone(t *testing.T) {
 	guard, err := rt.NewGuard()
 	require.NoError(t, err)
 	defer guard.Close()
-	end := hold(t, guard, 0)
-	taken, err := tensor.CPU.Uninitialized(dtype.Uint8, 50*mib) // far more than that work said
-	require.NoError(t, err)
+	end := overdraw(t, guard)
 
 	result := make(chan error)
 	go func() { _, err := segment(t.Context(), s, 2); result <- err }()
 	require.Eventually(t, func() bool { return rt.Stats().Waiting > 0 }, time.Minute, time.Millisecond)
-	require.NoError(t, taken.Close())
 	end()
 	require.NoError(t, <-result)
 	require.Equal(t, ortshim.AdmissionStats{Waits: 1, Retries: 1}, rt.Stats().AdmissionStats)
@@ -236,9 +244,7 @@ func TestARunThatOverwritesItsInputIsNotRepeated(t *testing.T) {
 		start int
 		want  error
 	}{{third / 2, ortshim.ErrOverLimit}, {third, nil}} {
-		end := hold(t, guard, 0)
-		taken, err := tensor.CPU.Uninitialized(dtype.Uint8, 50*mib)
-		require.NoError(t, err)
+		end := overdraw(t, guard)
 		inputs, outputs, result := over(pixels[:third]), over(pixels[tc.start:tc.start+third]), make(chan error)
 		go func() { result <- guard.Run(t.Context(), yalue.DynamicAdvancedSession, inputs, outputs) }()
 		if tc.want != nil {
@@ -246,7 +252,6 @@ func TestARunThatOverwritesItsInputIsNotRepeated(t *testing.T) {
 		} else {
 			require.Eventually(t, func() bool { return rt.Stats().Waiting > 0 }, time.Minute, time.Millisecond)
 		}
-		require.NoError(t, taken.Close())
 		end()
 		if tc.want == nil {
 			require.NoError(t, <-result)

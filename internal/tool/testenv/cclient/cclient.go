@@ -22,6 +22,7 @@ import (
 	"unsafe"
 
 	"github.com/ortshim/go-ortshim/internal/sys/dl"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 )
 
 // Compile builds C source into a shared library at path, with $CC. The source
@@ -80,7 +81,7 @@ func (c Client) Call(name string, args ...uintptr) uintptr {
 
 // Text calls a function that returns a string, or NULL for an empty one.
 func (c Client) Text(name string, args ...uintptr) string {
-	return C.GoString((*C.char)(unsafe.Add(nil, c.Call(name, args...))))
+	return C.GoString((*C.char)(vm.Pointer(c.Call(name, args...))))
 }
 
 // String returns a copy of s for C, which is never freed.
