@@ -38,17 +38,17 @@ func (rt *Runtime) NewGuard(options ...Option) (*Guard, error) {
 
 // Load calls create, which creates the session from a model of size bytes, and
 // charges the session's weights to the guard. It waits, and may call create
-// twice, as [Guard.Do] does. A model larger than the cgroup leaves is refused.
+// again, as [Guard.Do] does.
 func (g *Guard) Load(ctx context.Context, size int64, create func() error) error {
-	return g.blame("load", g.served.Load(ctx, size, create))
+	return g.blame("load", g.served.Load(ctx, size, create, nil))
 }
 
 // Do calls run, which runs the session on inputs of size bytes, once the memory
 // that earlier runs of like size took is free. Run must call ORT on the goroutine
 // that it is given, and return ORT's error.
 //
-// If run is refused memory while other runs are going on, it is called a second
-// time, alone. A run that overwrites its own inputs must then restore them, or
+// If run is refused memory that other runs or their outputs hold, it is called
+// again, alone. A run that overwrites its own inputs must then restore them, or
 // return its first error again. An error that matches [ErrOverLimit] means that
 // it cannot fit.
 func (g *Guard) Do(ctx context.Context, size int64, run func() error) error {

@@ -61,7 +61,7 @@ func (rt *Runtime) load(model capi.Model, size int64, settings loadSettings) (*S
 	err = served.Load(context.Background(), size, func() (err error) {
 		native, err = options.NewSession(model)
 		return err
-	})
+	}, func() { native.Release() })
 	if err != nil {
 		served.Close()
 		return nil, err
@@ -95,6 +95,9 @@ func (s loadSettings) applyTo(options capi.Options) (err error) {
 	}
 	if err == nil && !s.defaultArena {
 		err = engine.Apply(options)
+	}
+	if err == nil && s.Limit > 0 { // only what the calling thread allocates is charged to it
+		err = options.SetSequential()
 	}
 	if err != nil {
 		return err

@@ -74,7 +74,7 @@ func (r *runner) attempt(ctx context.Context, in Inputs, out Outputs, settings *
 	if err := r.aim(in, out, settings); err != nil {
 		return err
 	}
-	if err := r.s.served.Run(ctx, size, nil, r.execute); err != nil {
+	if err := r.s.served.Run(ctx, size, r.touches, r.execute); err != nil {
 		r.stop.reset()
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -84,6 +84,15 @@ func (r *runner) attempt(ctx context.Context, in Inputs, out Outputs, settings *
 	err := r.collect(out, settings)
 	succeeded = err == nil
 	return err
+}
+
+// touches gives all that the attempt holds as read: aim has seen to it that no output
+// overlaps an input.
+func (r *runner) touches() (read, written []span.Span) {
+	for i := range r.holds {
+		read = append(read, r.holds[i].Span)
+	}
+	return read, nil
 }
 
 // hold keeps t's memory alive and in place until clear.

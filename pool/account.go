@@ -53,6 +53,13 @@ func (a Account) Stats() AccountStats {
 	return AccountStats{InUse: s.InUse, Peak: s.Peak, Weights: s.Weights, Allocs: s.Allocs}
 }
 
+// Holding returns the size of the pool's blocks, other than weights, that hold any of
+// some addresses, and how much of that is the account's. It looks at every block.
+func (a Account) Holding(addrs []uintptr) (all, own uint64) {
+	a.pool.gate.Locked(func(h *heap.Heap) { all, own = h.Holding(addrs, a.ref) })
+	return all, own
+}
+
 // Close closes the account. Its record is freed here, or by a later Close once
 // its last block has gone.
 func (a Account) Close() {
@@ -81,12 +88,18 @@ func (m Meter) get() *heap.Meter { return (*heap.Meter)(vm.Pointer(uintptr(m))) 
 // It may be called while the work goes on.
 func (m Meter) Held() int64 { return atomic.LoadInt64(&m.get().Held) }
 
-// Reset returns the most that Held has been, and starts again from zero. No
-// request may be using the meter.
-func (m Meter) Reset() (peak int64) {
-	peak, m.get().Held, m.get().Peak = m.get().Peak, 0, 0
-	return peak
+// Peak returns the most that Held has been. No request may be using the meter.
+func (m Meter) Peak() int64 { return m.get().Peak }
+
+// Reset starts again from zero. No request may be using the meter.
+func (m Meter) Reset() {
+	m.get().Peak, m.get().Stopped = 0, false
+	atomic.StoreInt64(&m.get().Held, 0)
 }
+
+// Stop makes requests under the meter fail with [ErrStopped] until the next Reset.
+// Only the thread that makes them may call it.
+func (m Meter) Stop() { m.get().Stopped = true }
 
 // Close frees the meter.
 func (m Meter) Close() { cmem.Free(m.get()) }

@@ -4,7 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
-	"github.com/ortshim/go-ortshim/provider"
 )
 
 // A CEntry lets C code use a pool, for the life of the process. Call points to
@@ -30,12 +29,6 @@ func (p *Pool) CEntry() CEntry {
 		Alloc: uintptr(heap.OpAlloc), Reserve: uintptr(heap.OpReserve),
 		Free: uintptr(heap.OpFree), Trim: uintptr(heap.OpTrim), Forked: uintptr(heap.Forked),
 	}
-}
-
-// Insist is Alloc for C code that would crash on a refusal. It uses the headroom,
-// and past that ignores every limit.
-func (p *Pool) Insist(size uint64, meter Meter) (provider.Addr, error) {
-	return p.alloc(heap.OpInsist, size, meter)
 }
 
 // CError returns the error for the status that a [CEntry] call gave.

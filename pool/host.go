@@ -22,7 +22,7 @@ var hostPool = sync.OnceValues(func() (*Pool, error) {
 	hostProvider = *host.New()
 	for way, place := range hostPlace.All() {
 		p := &Pool{provider: &hostProvider, pager: &recorder{Pager: &hostProvider}, door: way}
-		p.gate = door.Inherit(place, func() { p.RefreshLimit() })
+		p.gate = door.Inherit(place, p.ask)
 		return p, nil
 	}
 	p, err := New(&hostProvider)

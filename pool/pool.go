@@ -11,6 +11,7 @@ import (
 	"math/bits"
 	"runtime/cgo"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ortshim/go-ortshim/pool/internal/door"
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
@@ -27,6 +28,7 @@ type Pool struct {
 	pager    *recorder
 	door     Door
 	gate     door.Gate
+	denial   atomic.Pointer[error] // the backer's last
 
 	mu       sync.Mutex
 	settings Settings
@@ -65,7 +67,7 @@ func New(p provider.Provider) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	if pool.gate, err = door.New(h, trampoline, config.Deferring, func() { pool.RefreshLimit() }); err != nil {
+	if pool.gate, err = door.New(h, trampoline, config.Deferring, pool.ask); err != nil {
 		return nil, err
 	}
 	cgo.NewHandle(config) // the heap outlives the Pool, unseen by the collector

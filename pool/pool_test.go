@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -117,25 +116,39 @@ func TestBadRequestsLeaveThePoolWorking(t *testing.T) {
 	require.NoError(t, alloc(60*mib))
 }
 
-func TestAFollowedLimitIsFreshWhenItMatters(t *testing.T) {
-	var limit, asked atomic.Uint64
-	limit.Store(200 * mib)
-	p := newPool(t, host.New(), pool.Settings{Follow: func() uint64 { asked.Add(1); return limit.Load() }, IdleWindow: time.Hour})
-	_, err := p.Reserve(mib)
-	require.NoError(t, err)
+// A bank grants what it has left.
+type bank struct{ left, asked uint64 }
 
-	limit.Store(50 * mib) // the rest of the load took memory elsewhere
-	_, err = p.Alloc(100 * mib)
-	require.ErrorIs(t, err, pool.ErrOverLimit)
+var errBroke = errors.New("the bank's own words")
 
-	limit.Store(200 * mib)
+func (b *bank) Limit(*pool.Pool) uint64 { return b.left }
+
+func (b *bank) Grant(p *pool.Pool, short uint64) error {
+	if b.asked++; short > b.left {
+		return errBroke
+	}
+	b.left -= short
+	p.Credit(short)
+	return nil
+}
+
+func TestABackerIsAskedForAllGrowth(t *testing.T) {
+	backer := &bank{left: 50 * mib}
+	p := newPool(t, host.New(), pool.Settings{Backer: backer, Limit: 300 * mib, IdleWindow: time.Hour})
+	_, err := p.Alloc(100 * mib)
+	require.ErrorIs(t, err, errBroke)
+	require.EqualValues(t, 50*mib, p.Limit())
+
+	backer.left = 500 * mib
+	require.EqualValues(t, 300*mib, p.Limit())
 	addr, _ := block(t, p, 100*mib)
-	before := asked.Load()
+	require.Equal(t, p.Stats().Committed, 500*mib-backer.left)
+	before := backer.asked
 	for range 100 {
 		require.NoError(t, p.Free(addr))
 		addr, _ = block(t, p, 100*mib)
 	}
-	require.LessOrEqual(t, asked.Load(), before+1, "steady work does not ask")
+	require.Equal(t, before, backer.asked, "steady work does not ask")
 }
 
 type exhausted struct{ provider.Provider }

@@ -28,13 +28,8 @@ type Settings struct {
 	// Limit is the most bytes that the pool may hold, or zero for no limit.
 	// It holds whole pages of [provider.PageSize].
 	Limit uint64
-	// Follow, if set, gives a Limit that changes with circumstances. It is asked,
-	// one call at a time, by Configure and RefreshLimit, when the pool starts to
-	// grow, and before an allocation is refused.
-	Follow func() uint64
-	// Headroom keeps a sixteenth of Limit for requests that cannot be refused.
-	// See [Pool.Insist].
-	Headroom bool
+	// Backer, if set, must agree to all of the pool's growth.
+	Backer Backer
 	// IdleWindow is how long memory must go unused before it is returned.
 	IdleWindow time.Duration
 	// Poison overwrites every block as it is handed out (with 0xFF, a NaN in
@@ -63,52 +58,20 @@ func (p *Pool) Configure(settings Settings) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if settings.Follow != nil {
-		settings.Limit = settings.Follow()
-	}
 	p.settings = settings
-	p.enforce()
+	inHeap := settings.forHeap()
+	p.gate.Configure(inHeap)
+	if p.gate.Stats().Committed > inHeap.Limit {
+		p.Trim()
+	}
 	return nil
 }
 
-// RefreshLimit asks [Settings.Follow] for the limit, and reports whether it rose.
-func (p *Pool) RefreshLimit() (raised bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.settings.Follow == nil {
-		return false
-	}
-	before := p.settings.Limit
-	p.settings.Limit = p.settings.Follow()
-	p.enforce()
-	return p.settings.Limit > before
-}
-
-// Usable returns how many bytes of pages ordinary blocks may occupy.
-func (s Settings) Usable() uint64 {
-	limit := cmp.Or(s.Limit, math.MaxUint64)
-	if s.Headroom {
-		limit -= limit / 16 &^ (provider.PageSize - 1)
-	}
-	return limit
-}
-
-// enforce needs p.mu.
-func (p *Pool) enforce() {
-	settings := p.settings.forHeap()
-	p.gate.Configure(settings)
-	if p.gate.Stats().Committed > settings.Limit {
-		p.Trim()
-	}
-}
-
 func (s Settings) forHeap() heap.Settings {
-	limit := cmp.Or(s.Limit, math.MaxUint64)
 	return heap.Settings{
-		Limit:    limit,
-		Headroom: limit - s.Usable(),
+		Limit:    cmp.Or(s.Limit, math.MaxUint64),
 		Window:   uint64(max(cmp.Or(s.IdleWindow, DefaultIdleWindow).Microseconds(), 1)),
-		Recheck:  s.Follow != nil,
+		OnCredit: s.Backer != nil,
 		Poison:   s.Poison,
 	}
 }

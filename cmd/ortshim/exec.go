@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/rand"
 	"debug/buildinfo"
 	"debug/elf"
 	"errors"
@@ -24,8 +25,8 @@ import (
 )
 
 type execOptions struct {
-	limit, shim     string
-	summary, asJSON bool
+	limit, sharedLimit, shim string
+	summary, asJSON          bool
 }
 
 func newExecCommand() *cobra.Command {
@@ -43,6 +44,7 @@ status are the program's own. It needs Linux.`,
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // what follows the program is its own
 	flags.StringVar(&o.limit, "limit", "", "the most host memory that each process's pool may hold: a `size` such as 2GiB, or none")
+	flags.StringVar(&o.sharedLimit, "shared-limit", "", "the most that the pools of the program and all its descendants may hold together: a `size`")
 	flags.StringVar(&o.shim, "shim", "", "the `path` of libortshim.so (default: installed with the command, or built in its clone)")
 	flags.BoolVar(&o.summary, "summary", false, "print a memory summary to standard error at exit")
 	flags.BoolVar(&o.asJSON, "json", false, "print the summary as JSON")
@@ -102,6 +104,15 @@ func (o execOptions) environment() (map[string]string, error) {
 			return nil, fmt.Errorf("--limit: %w", err)
 		}
 		env["ORTSHIM_LIMIT"] = o.limit
+	}
+	if o.sharedLimit != "" {
+		if _, err := bytesize.ParseLimit(o.sharedLimit); err != nil {
+			return nil, fmt.Errorf("--shared-limit: %w", err)
+		}
+		env[engine.SharedLimitVariable] = o.sharedLimit
+	}
+	if o.sharedLimit != "" || os.Getenv(engine.SharedLimitVariable) != "" && os.Getenv(engine.TreeVariable) == "" {
+		env[engine.TreeVariable] = rand.Text()
 	}
 	// The library could only warn of a bad setting, and let the program run unserved.
 	if _, err := config.Resolved(); err != nil {

@@ -2,9 +2,9 @@ package budget
 
 import (
 	"cmp"
-	"math"
 	"unsafe"
 
+	"github.com/ortshim/go-ortshim/internal/budget/ledger"
 	"github.com/ortshim/go-ortshim/internal/sys/cmem"
 	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/pool"
@@ -17,7 +17,8 @@ type Account struct {
 	Blocks pool.Account
 	Limit  int64 // on the blocks; zero for none
 
-	queue   queue    // for the limit and the concurrency
+	queue   queue // for the limit and the concurrency
+	tally   tally
 	history *history // in C memory, for a forked child to find
 }
 
@@ -29,10 +30,16 @@ func (b *Budget) NewAccount(limit int64, concurrency int) *Account {
 
 func (b *Budget) account(blocks pool.Account, past *history, limit int64, concurrency int) *Account {
 	a := &Account{Budget: b, Blocks: blocks, Limit: limit, history: past}
-	a.queue.most = concurrency
-	a.queue.room = func() int64 { return cmp.Or(limit, math.MaxInt64) - int64(blocks.Stats().InUse) }
+	a.queue.limit, a.queue.grain, a.queue.most = a, 1, concurrency
 	return a
 }
+
+func (a *Account) look(own ledger.Work) outlook {
+	stats := a.Blocks.Stats()
+	return outlookOf(cmp.Or(min(a.Limit, unlimited), unlimited)-int64(stats.InUse), int64(stats.InUse-stats.Weights), own)
+}
+
+func (*Account) tell(ledger.Work) {}
 
 // A Place says where an account is.
 type Place struct{ Blocks, History uintptr }
@@ -47,7 +54,7 @@ func (b *Budget) Inherit(at Place) *Account {
 }
 
 // Admission says how the work for which this was the first account has fared.
-func (a *Account) Admission() Admission { return a.queue.admission() }
+func (a *Account) Admission() Admission { return a.tally.admission(a.queue.length()) }
 
 // Close closes the account, once its runs have been closed.
 func (a *Account) Close() {

@@ -5,80 +5,250 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/ortshim/go-ortshim/internal/budget/ledger"
 )
+
+// A limit is what a queue admits work under. The queue's lock is held in each call.
+type limit interface {
+	// look says how the limit stands, given the queue's own work.
+	look(own ledger.Work) outlook
+	// tell is given the queue's work whenever that may have changed.
+	tell(own ledger.Work)
+}
+
+const unlimited = 1 << 60
+
+// An outlook says how many bytes a limit has for more work.
+type outlook struct {
+	room   int64 // now, once the running work has taken what it is expected to
+	soon   int64 // once that work has ended
+	atBest int64 // once outputs and other tensors have been closed too
+
+	// all is the work of every process under the limit, but its First is only others'.
+	all      ledger.Work
+	activity int64 // changes while that work goes on
+}
+
+// outlookOf is for a limit that has free bytes now, and would have loose more if only
+// weights were left.
+func outlookOf(free, loose int64, all ledger.Work) outlook {
+	o := outlook{room: free - all.Expected, soon: free + all.Holding, atBest: free + max(loose, all.Holding), all: all}
+	o.all.First = 0
+	return o
+}
 
 // A ticket stands for one piece of work in one queue. It may be used again once
 // the work has left.
 type ticket struct {
 	// need is the most bytes that the work is expected to hold at once.
 	need int64
-	// held returns the bytes that it holds now.
-	held func() int64
+	// inputs is how many bytes of the limit its inputs take, if that is known.
+	inputs int64
+	// holds returns the bytes that it holds now, in the pool and outside it.
+	holds func() (pooled, scratch int64)
+	// alone says that the work has been refused memory here, so need is no guess.
+	alone bool
+	// light work is not worth a wait, nor a word to other processes.
+	light bool
 
-	number   uint64
-	alone    bool
-	crowded  bool          // other work ran beside it
+	number   int64         // when it arrived
 	admitted chan struct{} // only while it waits
+	blocked  int64         // since when open outputs alone have kept it waiting, or zero
+	gaveUp   bool          // on those, and left the queue
+	began    outlook       // as it was admitted
 }
+
+const (
+	// heavy is how much work must hold to matter to other work.
+	heavy = 256 << 10
+	// grace is how long open outputs may keep the whole queue waiting.
+	grace = 20 * time.Millisecond
+)
+
+// linger is how long work that needs their memory waits for open outputs. Its own
+// caller may be the one who holds them.
+var linger = 5 * time.Second
 
 // A queue decides when work may start. It is safe for concurrent use.
 //
-// Invariant: if nothing is running, nothing is waiting. Work is admitted in
-// order of arrival, and the head of the queue is admitted at the latest when
-// all before it has left. So there is no deadlock and no starvation, whatever
-// the estimates.
+// Invariant: work is admitted in order of arrival, over all the processes that share
+// the limit, and the first in line at the latest when all before it has left. So there
+// is no deadlock and no starvation, whatever the estimates. Only light work overtakes,
+// and work that fits beside outputs for which the first has waited out its grace.
+//
+// Two processes can each admit work at the same instant. That costs a retry at worst,
+// since it is not the queue that holds the limit.
 type queue struct {
-	// room returns how many bytes of the budget are not held now.
-	room func() int64
+	limit limit
+	// grain is the least memory that can make a difference under the limit.
+	grain int64
 	// most is how much work may run at once, or zero for any amount.
 	most int
 
-	waits, retries, refusals atomic.Uint64
-
 	mu      sync.Mutex
-	issued  uint64
+	last    int64 // number
+	started int64
 	running []*ticket
 	waiting []*ticket // by number
+	weighed bool      // light work counted in what the limit was last told
+	timer   *time.Timer
 }
 
 // join puts work at the back of the queue, and reports whether it was admitted at
-// once. If not, its channel closes when it is. Work that has left and must be done
-// again alone keeps its place in the order.
-func (q *queue) join(t *ticket, alone bool) bool {
+// once. If not, its channel closes when it is. Work that is being done again keeps
+// its place in the order.
+func (q *queue) join(t *ticket, again bool) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !alone {
-		q.issued++
-		t.number = q.issued
+	t.admitted, t.blocked, t.gaveUp = nil, 0, false
+	if t.light {
+		t.number, q.running = 0, append(q.running, t)
+		return true
 	}
-	t.alone, t.crowded = alone, false
+	if !again || t.number == 0 {
+		q.last = max(q.last+1, ledger.Now())
+		t.number = q.last
+	}
 	place, _ := slices.BinarySearchFunc(q.waiting, t, func(a, b *ticket) int { return cmp.Compare(a.number, b.number) })
-	if place == 0 && q.fits(t) {
-		q.start(t)
+	q.waiting = slices.Insert(q.waiting, place, t)
+	if q.admit(); !slices.Contains(q.waiting, t) {
 		return true
 	}
 	t.admitted = make(chan struct{})
-	q.waiting = slices.Insert(q.waiting, place, t)
 	return false
 }
 
-// leave takes work out of the queue, whether it is running or waiting. It
-// reports whether other work ran beside it.
-func (q *queue) leave(t *ticket) (crowded bool) {
+// leave takes work out of the queue, whether it is running or waiting. Peak is the
+// most that it held.
+func (q *queue) leave(t *ticket, peak int64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if i := slices.Index(q.running, t); i >= 0 {
-		q.running = slices.Delete(q.running, i, i+1)
-	} else if i := slices.Index(q.waiting, t); i >= 0 {
-		q.waiting = slices.Delete(q.waiting, i, i+1)
+	is := func(other *ticket) bool { return other == t }
+	q.running, q.waiting = slices.DeleteFunc(q.running, is), slices.DeleteFunc(q.waiting, is)
+	if t.light && peak >= heavy {
+		q.started++
+	} else if t.light && !q.weighed {
+		return
 	}
-	for len(q.waiting) > 0 && q.fits(q.waiting[0]) {
-		next := q.waiting[0]
-		q.waiting[0], q.waiting = nil, q.waiting[1:]
-		q.start(next)
-		close(next.admitted)
+	q.admit()
+}
+
+// poll admits the work that a change outside the queue lets in.
+func (q *queue) poll() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.admit()
+}
+
+// outlook leaves out one piece of running work, or none for nil.
+func (q *queue) outlook(except *ticket) outlook {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	own, _ := q.work(except)
+	return q.limit.look(own)
+}
+
+func (q *queue) length() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.waiting)
+}
+
+// work sums up what is running. Light work counts only if together it holds much.
+func (q *queue) work(except *ticket) (w ledger.Work, weighed bool) {
+	var light int64
+	for _, t := range q.running {
+		if t == except {
+			continue
+		}
+		pooled, scratch := t.holds()
+		if w.Holding += max(pooled, 0); t.light {
+			light += max(pooled, 0)
+			continue
+		}
+		w.Running, w.Expected, w.Scratch = w.Running+1, w.Expected+max(t.need-pooled, 0), w.Scratch+scratch
+		if t.alone {
+			w.Alone = 1
+		}
 	}
-	return t.crowded
+	if weighed = light >= max(q.grain, heavy); weighed {
+		w.Running++
+	}
+	w.Started = q.started
+	return w, weighed
+}
+
+// admit starts all the work that may start now. It needs q.mu.
+func (q *queue) admit() {
+	own, weighed := q.work(nil)
+	if len(q.waiting) > 0 {
+		first := q.choose(q.limit.look(own))
+		own, weighed = q.work(nil)
+		own.First = first
+	}
+	q.weighed = weighed
+	q.limit.tell(own)
+	if len(q.waiting) == 0 {
+		return
+	}
+	// Nothing says when an output closes, or when a neighbour dies.
+	pause := grace / 2
+	if head := q.waiting[0]; head.blocked != 0 && ledger.Now()-head.blocked < int64(grace) {
+		pause = time.Millisecond
+	}
+	if q.timer == nil {
+		q.timer = time.AfterFunc(pause, q.poll)
+	} else {
+		q.timer.Reset(pause)
+	}
+}
+
+// choose goes down the line, and returns the number of the work that holds it up.
+func (q *queue) choose(o outlook) (first int64) {
+	now, quiet := ledger.Now(), o.all.Running == 0
+	q.waiting = slices.DeleteFunc(q.waiting, func(t *ticket) (leaves bool) {
+		if !t.alone && t.need > o.atBest {
+			t.need = 0 // it will be refused, or the guess is wrong; waiting helps with neither
+		}
+		if t.need <= o.soon || t.need+t.inputs > o.atBest || o.atBest-o.soon < q.grain {
+			t.blocked = 0
+		} else if quiet && t.blocked == 0 {
+			t.blocked = now
+		}
+		waited, blocked := time.Duration(now-t.blocked), quiet && t.blocked != 0
+		switch {
+		case blocked && t.alone && waited >= linger:
+			t.gaveUp = true
+		case blocked && t.alone && waited >= grace:
+			return false
+		case first != 0, o.all.First != 0 && o.all.First < t.number, blocked && waited < grace, !q.fits(t, o):
+			first = cmp.Or(first, t.number)
+			return false
+		default:
+			q.start(t, &o)
+		}
+		if t.admitted != nil {
+			close(t.admitted)
+		}
+		return true
+	})
+	return first
+}
+
+func (q *queue) fits(t *ticket, o outlook) bool {
+	return o.all.Running == 0 || !t.alone && o.all.Alone == 0 && t.need <= o.room && (q.most == 0 || len(q.running) < q.most)
+}
+
+func (q *queue) start(t *ticket, o *outlook) {
+	q.started++
+	o.all.Started++
+	q.running, t.began = append(q.running, t), *o
+	o.room -= t.need
+	if o.all.Running++; t.alone {
+		o.all.Alone = 1
+	}
 }
 
 // Admission counts runs and loads.
@@ -89,29 +259,9 @@ type Admission struct {
 	Refusals uint64 `json:"refusals"` // that failed for lack of memory
 }
 
-func (q *queue) admission() Admission {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return Admission{len(q.waiting), q.waits.Load(), q.retries.Load(), q.refusals.Load()}
-}
+// A tally is the part of an Admission that only grows.
+type tally struct{ waits, retries, refusals atomic.Uint64 }
 
-func (q *queue) fits(t *ticket) bool {
-	if len(q.running) == 0 {
-		return true
-	}
-	if t.alone || q.running[0].alone || len(q.running) == q.most {
-		return false
-	}
-	room := q.room()
-	for _, other := range q.running {
-		room -= max(other.need-other.held(), 0)
-	}
-	return t.need <= room
-}
-
-func (q *queue) start(t *ticket) {
-	if len(q.running) > 0 {
-		t.crowded, q.running[0].crowded = true, true // any others are already
-	}
-	q.running = append(q.running, t)
+func (t *tally) admission(waiting int) Admission {
+	return Admission{waiting, t.waits.Load(), t.retries.Load(), t.refusals.Load()}
 }

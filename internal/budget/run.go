@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/ortshim/go-ortshim/internal/ort/scope"
@@ -31,37 +32,52 @@ type Run struct {
 	accounts []*Account
 	meters   []pool.Meter // by account
 	stops    []stop       // in the order of joining
+	scratch  atomic.Int64 // the most that the attempt holds outside the pools
+	mallocs  bool         // it has taken from the C heap
 
-	next    int  // the stop that has yet to admit the work
-	alone   bool // this is the second attempt
-	waited  bool
-	crowded bool // other work ran beside it
+	next      int // the stop that has yet to admit the work
+	retries   int
+	hasWaited bool
+	waited    *Budget // in whose queue the attempt last did
+	failure   error   // of the last attempt
+	refusal   refusal // in this one
 }
 
-// A stop is a run's place in one queue.
+// A stop is a run's place in the queue of one limit.
 type stop struct {
 	queue   *queue
+	whose   pool.Owner
 	account *Account
+	meter   pool.Meter
 	ticket  ticket
 	joined  bool
 
-	since    time.Time // when the pool was last looked at, during a wait
-	activity uint64    // what it had done by then
+	since    time.Time // when the limit was last looked at, during a wait
+	activity int64     // what had been done under it by then
 }
 
-// own reports whether the queue is the account's and not the budget's.
-func (s *stop) own() bool { return s.queue == &s.account.queue }
+// limited reports whether work must join the queue.
+func (s *stop) limited() bool {
+	switch s.whose {
+	case pool.OfPool:
+		return s.account.Budget.limit.Load() != 0
+	case pool.OfBacker:
+		return s.account.Budget.shared.Limited()
+	}
+	return true
+}
 
-// moved reports whether the pool has been used since the last call.
+// moved reports whether the limit's memory has been used since the last call.
 func (s *stop) moved() bool {
-	stats, before := s.account.Budget.Pool.Stats(), s.activity
-	s.since, s.activity = time.Now(), stats.Allocs+stats.Frees
+	before := s.activity
+	s.since, s.activity = time.Now(), s.queue.outlook(nil).activity
 	return s.activity != before
 }
 
-// skip lets the work go on without this queue's leave.
-func (s *stop) skip() {
-	s.queue.leave(&s.ticket)
+func (s *stop) leave() {
+	if s.joined {
+		s.queue.leave(&s.ticket, s.meter.Peak())
+	}
 	s.joined = false
 }
 
@@ -73,10 +89,16 @@ func NewRun(accounts []*Account) (*Run, error) {
 	for _, a := range accounts {
 		meter := a.Blocks.NewMeter()
 		r.meters, byPool[a.Budget.Pool] = append(r.meters, meter), meter
-		if a.Limit > 0 || a.queue.most > 0 {
-			r.stops = append(r.stops, stop{queue: &a.queue, account: a, ticket: ticket{held: meter.Held}})
+		add := func(q *queue, whose pool.Owner) {
+			holds := func() (int64, int64) { return meter.Held(), r.scratch.Load() }
+			r.stops = append(r.stops, stop{queue: q, whose: whose, account: a, meter: meter, ticket: ticket{holds: holds}})
 		}
-		r.stops = append(r.stops, stop{queue: &a.Budget.queue, account: a, ticket: ticket{held: meter.Held}})
+		if a.Limit > 0 || a.queue.most > 0 {
+			add(&a.queue, pool.OfAccount)
+		}
+		if add(&a.Budget.queue, pool.OfPool); a.Budget.shared != nil {
+			add(&a.Budget.shared.queue, pool.OfBacker)
+		}
 	}
 	var err error
 	if r.Scope, err = scope.New(byPool); err != nil {
@@ -96,9 +118,27 @@ func (r *Run) Close() {
 
 // Begin asks for admission, and reports whether it came at once.
 func (r *Run) Begin(d Demand) (admitted bool) {
-	r.Demand, r.alone, r.waited, r.crowded = d, false, false, false
+	r.Demand, r.retries, r.failure = d, 0, nil
+	if d.Load {
+		r.shared().Refresh()
+	}
+	r.expect()
 	r.advance()
 	return r.Admitted()
+}
+
+// expect fills in the tickets for an attempt at the work.
+func (r *Run) expect() {
+	r.hasWaited, r.waited = false, nil
+	for i := range r.stops {
+		s := &r.stops[i]
+		t := &s.ticket
+		if t.need, t.inputs, t.alone = r.Demand.Bytes, 0, false; !r.Demand.Load {
+			t.need = s.account.history.estimate(r.Demand.Bytes)
+		}
+		t.light = s.whose != pool.OfAccount && !r.Demand.Load && r.retries == 0 && 0 < t.need && t.need < heavy
+	}
+	r.scratch.Store(r.Demand.Bytes)
 }
 
 // Admitted reports whether the work has no queue left to wait in.
@@ -108,105 +148,87 @@ func (r *Run) Admitted() bool { return r.next == len(r.stops) }
 func (r *Run) advance() {
 	for ; r.next < len(r.stops); r.next++ {
 		s := &r.stops[r.next]
-		budget, own := s.account.Budget, s.own()
-		if !own && !budget.limited.Load() {
+		if !s.limited() {
 			continue
 		}
-		if s.ticket.need = r.Demand.Bytes; !r.Demand.Load {
-			s.ticket.need = s.account.history.estimate(r.Demand.Bytes)
-		}
-		if !own {
-			budget.refresh(max(r.Demand.Bytes, s.ticket.need), false)
-		}
-		if s.joined = true; s.queue.join(&s.ticket, r.alone) {
+		if s.joined = true; s.queue.join(&s.ticket, r.retries > 0) {
 			continue
 		}
 		if in := scope.Current(); in != (scope.Scope{}) && in != r.Scope {
-			// This is inside other admitted work, which would wait for it for ever.
-			s.skip()
+			s.leave() // this is inside other admitted work, which would wait for it for ever
 			continue
 		}
 		s.moved()
-		if !r.waited {
-			r.accounts[0].queue.waits.Add(1)
-		}
-		if r.waited = true; !own {
-			s.queue.waits.Add(1)
-		}
+		r.countWait(s)
 		return
+	}
+}
+
+// countWait counts an attempt once for its account, and once for each budget.
+func (r *Run) countWait(s *stop) {
+	if !r.hasWaited {
+		r.accounts[0].tally.waits.Add(1)
+	}
+	if r.hasWaited = true; s.whose != pool.OfAccount && r.waited != s.account.Budget {
+		r.waited = s.account.Budget
+		r.waited.tally.waits.Add(1)
 	}
 }
 
 // patience is how long a run waits for a budget in which nothing is allocated or
 // freed. The work that it waits for may by then be waiting for it, as when an
-// operator runs a session on another thread. The pool still holds the limit.
+// operator runs a session on another thread. The limit still holds.
 var patience = 30 * time.Second
 
 // Wait returns once the work is admitted. If ctx ends first, the work keeps its
-// place, and may wait again.
+// place, and may wait again. If memory that the work is known to need is not let go
+// of, Wait returns the last attempt's failure.
 func (r *Run) Wait(ctx context.Context) error {
 	for !r.Admitted() {
 		s := &r.stops[r.next]
 		select {
 		case <-s.ticket.admitted:
+			if s.ticket.gaveUp {
+				return r.failure
+			}
 		case <-ctx.Done():
 			return fmt.Errorf("wait for memory: %w", ctx.Err())
 		case <-time.After(time.Until(s.since.Add(patience))):
-			if s.moved() || s.own() {
+			if s.moved() || s.whose == pool.OfAccount {
 				continue
 			}
-			s.skip()
+			s.leave()
 		}
 		r.next++
 		r.advance()
 	}
-	if r.Demand.Load {
-		return r.host().checkLoad(r.Demand.Bytes)
-	}
 	return nil
-}
-
-// Retry reports whether work that has failed should be done again, and if so asks
-// for it to be admitted alone. Repeatable says whether doing it twice is safe.
-func (r *Run) Retry(err error, repeatable func() bool) bool {
-	if r.alone || !errors.Is(err, provider.ErrOutOfMemory) {
-		return false
-	}
-	// Work that went just before may still have had its outputs open.
-	if r.leave(false); !r.crowded && !r.waited || !repeatable() {
-		return false
-	}
-	r.accounts[0].queue.retries.Add(1)
-	r.accounts[0].Budget.queue.retries.Add(1)
-	r.alone, r.waited = true, false
-	r.advance()
-	return true
 }
 
 // End lets other work in. It is told how this work ended.
 func (r *Run) End(err error) {
-	r.leave(err == nil && !r.Demand.Load)
-	if err != nil && errors.Is(err, provider.ErrOutOfMemory) {
-		r.accounts[0].queue.refusals.Add(1)
-		r.accounts[0].Budget.queue.refusals.Add(1)
+	if err == nil && !r.Demand.Load {
+		for i, meter := range r.meters {
+			r.accounts[i].history.record(r.Demand.Bytes, meter.Peak())
+		}
+	} else if errors.Is(err, provider.ErrOutOfMemory) {
+		r.accounts[0].tally.refusals.Add(1)
+		r.accounts[0].Budget.tally.refusals.Add(1)
 	}
-	if r.Demand.Load { // weights in the C heap have taken from what a cgroup leaves
-		r.host().refresh(0, true)
-	}
+	r.leave()
 }
 
-func (r *Run) host() *Budget { return r.accounts[len(r.accounts)-1].Budget }
+// shared returns nil if the host's budget is not.
+func (r *Run) shared() *Shared { return r.accounts[len(r.accounts)-1].Budget.shared }
 
-func (r *Run) leave(learn bool) {
+// leave ends an attempt.
+func (r *Run) leave() {
+	r.shared().after(r)
 	for i := range r.stops {
-		if s := &r.stops[i]; s.joined {
-			r.crowded, s.joined = s.queue.leave(&s.ticket) || r.crowded, false
-		}
+		r.stops[i].leave()
 	}
-	for i, meter := range r.meters {
-		if peak := meter.Reset(); learn {
-			r.accounts[i].history.record(r.Demand.Bytes, peak)
-		}
+	for _, meter := range r.meters {
+		meter.Reset()
 	}
-	r.next = 0
+	r.next, r.refusal, r.mallocs = 0, refusal{}, false
 }

@@ -21,15 +21,20 @@ const (
 // None is what [ParseLimit] returns for no limit.
 const None = math.MaxInt64
 
-// ParseLimit is [Parse], but also reads "none".
+// ParseLimit is [Parse], but also reads "none". It refuses zero, which could mean that
+// or its opposite.
 func ParseLimit(text string) (int64, error) {
 	if strings.EqualFold(strings.TrimSpace(text), "none") {
 		return None, nil
 	}
-	return Parse(text)
+	limit, err := Parse(text)
+	if err == nil && limit == 0 {
+		err = fmt.Errorf("a limit of %q would refuse everything; write none for no limit", text)
+	}
+	return limit, err
 }
 
-// Parse reads a size such as "2GiB", "1.5 gb", "512M" or "1048576".
+// Parse reads a size such as "2GiB", "1.5 gb", "512M", "2e9" or "1048576".
 //
 // Case and surrounding space do not matter. As in Kubernetes, a unit with an i
 // is binary (Mi and MiB are 1<<20) and one without is decimal (M and MB are
@@ -40,6 +45,9 @@ func Parse(text string) (int64, error) {
 	number, unit := strings.TrimSuffix(size, rest), strings.TrimSpace(rest)
 	whole, fraction, hasPoint := strings.Cut(number, ".")
 	scale := scaleOf(unit)
+	if power, ok := powerOf(rest); ok {
+		scale, unit = power, ""
+	}
 	switch {
 	case strings.HasPrefix(size, "-"):
 		return 0, fmt.Errorf("size %q is negative", text)
@@ -62,6 +70,16 @@ func Parse(text string) (int64, error) {
 		return 0, fmt.Errorf("size %q is too large: it must be below 8 EiB", text)
 	}
 	return int64(units*scale + part), nil
+}
+
+// powerOf reads the end of a number such as 2e9 or 1.5E+09.
+func powerOf(text string) (power uint64, ok bool) {
+	rest, ok := strings.CutPrefix(strings.ToLower(text), "e")
+	exponent, err := strconv.ParseUint(strings.TrimPrefix(rest, "+"), 10, 64)
+	if !ok || err != nil || exponent > 18 {
+		return 0, false
+	}
+	return uint64(math.Pow10(int(exponent))), true
 }
 
 // scaleOf returns the bytes in a unit, or zero if it is not one.

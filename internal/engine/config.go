@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"log/slog"
 	"maps"
 	"os"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/ortshim/go-ortshim/internal/bytesize"
-	"github.com/ortshim/go-ortshim/internal/sys/cgroup"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
 )
@@ -54,6 +52,9 @@ func (c Config) Resolved() (_ Config, err error) {
 			return c, fmt.Errorf("ORTSHIM_DEBUG is %q; want 1 or 0", text)
 		}
 	}
+	if _, err := sharedLimit(); err != nil {
+		return c, err
+	}
 	for info, limit := range c.DeviceLimits {
 		if limit < 0 || info == memoryinfo.Host {
 			return c, fmt.Errorf("bad Config.DeviceLimits entry %s: %d; want a size for memory other than the host's", info, limit)
@@ -62,22 +63,19 @@ func (c Config) Resolved() (_ Config, err error) {
 	return c.clone(), nil
 }
 
+// settingsFor needs mu.
 func (c Config) settingsFor(p *pool.Pool) pool.Settings {
 	info := p.Provider().Info()
 	settings, limit := pool.Settings{IdleWindow: c.IdleWindow}, c.DeviceLimits[info]
 	if info == memoryinfo.Host {
-		settings.Poison, settings.Headroom, limit = c.Debug, true, c.Limit
-		if groups := cgroup.Find("/"); limit == 0 && len(groups) > 0 {
-			slog.Debug("ortshim: the limit follows a cgroup", "cgroup", groups[0].Dir)
-			allowance := cgroup.NewAllowance(groups)
-			settings.Follow = func() uint64 {
-				stats := p.Stats()
-				return allowance.Bytes(stats.Committed, stats.InUse-stats.Weights)
-			}
-		}
+		settings.Poison, limit = c.Debug, c.Limit
 	}
 	if limit != bytesize.None {
 		settings.Limit = uint64(limit)
+	}
+	if sharing && (info == memoryinfo.Host || info.Kind() == memoryinfo.CUDAPinned) {
+		shared.Include(p)
+		settings.Backer = shared
 	}
 	return settings
 }

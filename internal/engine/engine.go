@@ -15,7 +15,6 @@ import (
 
 	"github.com/ortshim/go-ortshim/internal/budget"
 	"github.com/ortshim/go-ortshim/internal/device"
-	"github.com/ortshim/go-ortshim/internal/ort/hooks"
 	"github.com/ortshim/go-ortshim/internal/sys/fork"
 	"github.com/ortshim/go-ortshim/internal/track"
 	"github.com/ortshim/go-ortshim/memoryinfo"
@@ -73,7 +72,9 @@ func configure(next Config) error {
 		if err != nil {
 			return err
 		}
-		Host, budgets = host, []*budget.Budget{budget.New(host)}
+		Host = host
+		openHostBudget()
+		budgets = []*budget.Budget{hostBudget}
 	}
 	if next.Debug && !config.Debug {
 		track.Everyone.Add(1)
@@ -81,15 +82,13 @@ func configure(next Config) error {
 		track.Everyone.Add(-1)
 	}
 	config = next
+	share()
 	for _, b := range budgets {
 		if err := b.Configure(config.settingsFor(b.Pool)); err != nil {
 			return err
 		}
 	}
-	// In libortshim.so, a thread that comes back from a long run must wake Go's
-	// scheduler, which on a virtual machine can take 40 µs. With no limit, that would
-	// buy only the run's place in its session's statistics.
-	hooks.SkipRuns(fork.Restarts() && !budgets[0].Limited())
+	follow()
 	savedConfig.Store(struct{}{}, config)
 	return nil
 }
@@ -114,7 +113,7 @@ func budgetsOf(info memoryinfo.Info) (d tensor.Device, drawnOn []*budget.Budget,
 		}
 		i := slices.IndexFunc(budgets, func(b *budget.Budget) bool { return b.Pool == p })
 		if i < 0 {
-			b := budget.New(p)
+			b := budget.New(p, nil)
 			if err := b.Configure(config.settingsFor(p)); err != nil {
 				return d, nil, fmt.Errorf("open %s: %w", info, err)
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"unsafe"
 
+	"github.com/ortshim/go-ortshim/internal/ort/allocator"
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/internal/ort/hooks"
 	"github.com/ortshim/go-ortshim/memoryinfo"
@@ -36,16 +37,22 @@ func (hooked) BeginLoad(load hooks.Load) (unsafe.Pointer, hooks.EndLoad, error) 
 		options.Release()
 		return nil, nil, err
 	}
-	return options.Pointer, func(session uintptr, err error) (again bool) {
-		if s.again(err, load.Footprint) {
-			return true
+	spills := allocator.MarkSpills()
+	return options.Pointer, func(session uintptr, err error, discard func()) (again bool, _ error) {
+		if err == nil {
+			if err = spills.Weights(); err != nil {
+				discard()
+			}
+		}
+		if again, err = s.again(0, err, load.Footprint); again {
+			return true, err
 		}
 		if options.Release(); err != nil {
 			s.Close()
 		} else {
 			s.Keep(session)
 		}
-		return false
+		return false, err
 	}, nil
 }
 
@@ -57,45 +64,53 @@ func enterWith(options capi.Options, load hooks.Load) (*Session, error) {
 	device, _ := memoryinfo.Parse(name) // with none, the host
 	s, w, err := EnterLoad(load.Library, load.Path, load.Size, device)
 	if w != nil {
-		if err = w.Wait(context.Background()); err != nil {
-			s.Leave()
-			s.Close()
-		}
+		_ = w.Wait(context.Background()) // only a retry's can fail
 	}
 	return s, err
 }
 
 // again is told how an attempt ended. It waits until the next is admitted, or else
-// leaves the work.
-func (s *Session) again(err error, touches Footprint) bool {
+// leaves the work. It returns the attempt's error, with any refusal behind it.
+func (s *Session) again(options hooks.RunOptions, err error, touches Footprint) (bool, error) {
 	if err != nil {
-		if w := s.Current(); w != nil && w.Retry(err, touches) && w.Wait(context.Background()) == nil {
-			return true
+		err = explain(err)
+		if w := s.Current(); w != nil && w.Retry(err, touches) && w.waitUnless(options) {
+			return true, err
 		}
 	}
 	s.Leave()
-	return false
+	return false, err
 }
 
-func endUnserved(uintptr, error) (again bool) {
+// waitUnless reports whether to call ORT. For options that have been terminated that is
+// at once, so that ORT gives its own error for them.
+func (w *Work) waitUnless(options hooks.RunOptions) bool {
+	if w.Admitted() {
+		return true
+	}
+	err := w.Wait(options.Context())
+	return err == nil || errors.Is(err, context.Canceled)
+}
+
+func endUnserved(_ uintptr, err error, _ func()) (again bool, _ error) {
 	Tidy()
-	return false
+	return false, err
 }
 
-func (hooked) BeginRun(session uintptr, size int64) error {
+func (hooked) BeginRun(session uintptr, options hooks.RunOptions, size int64) error {
 	s := Find(session)
 	if s == nil {
 		return nil
 	}
 	w, err := s.EnterRun(size)
 	if w != nil {
-		_ = w.Wait(context.Background()) // only a load's can fail
+		w.waitUnless(options)
 	}
 	return err
 }
 
-func (hooked) EndRun(session uintptr, err error, touches Footprint) (again bool) {
-	return Find(session).again(err, touches)
+func (hooked) EndRun(session uintptr, options hooks.RunOptions, err error, touches Footprint) (again bool, _ error) {
+	return Find(session).again(options, err, touches)
 }
 
 func (hooked) BeginShrink(session, options uintptr, list string) (string, hooks.EndShrink) {

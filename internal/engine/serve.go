@@ -36,6 +36,8 @@ func Serve(base capi.Base) (*capi.Library, error) {
 	if err != nil {
 		return nil, err
 	}
+	served.Store(base, true)
+	watchMalloc()
 	if err := hooks.Install(lib); err != nil {
 		WarnOnce(lib.Path, "sessions of this ONNX Runtime are on the pool only if their options ask for it, and do not queue", err)
 	}
@@ -63,14 +65,14 @@ func HasMet(path string) bool {
 // ServeAll offers to serve every copy of ORT in the process, and any that Go code
 // opens later. There is no telling which of them a binding will use. It returns
 // those that it serves, perhaps more than once.
-func ServeAll() (served []*capi.Library) {
+func ServeAll() (libraries []*capi.Library) {
 	hooks.Watch()
 	for base := range capi.Loaded() {
 		if lib, err := Offer(base); err == nil {
-			served = append(served, lib)
+			libraries = append(libraries, lib)
 		}
 	}
-	return served
+	return libraries
 }
 
 func optsOut(choice string) bool { return choice != "" && choice != "1" }
@@ -111,7 +113,15 @@ func Apply(options capi.Options) error {
 	if err := options.SetEntry(UseEnvAllocators, "1"); err != nil {
 		return err
 	}
-	return options.DisableMemPattern()
+	if err := options.DisableMemPattern(); err != nil {
+		return err
+	}
+	// In its parallel mode, ORT hands each device's operators, in order, to another thread,
+	// where they could not be charged to their run. With one device that gains nothing.
+	if _, partitioned := options.Entry("session.node_partition_config_file"); !partitioned && (hostBudget.Limited() || options.Library.OnlyCPU()) {
+		return options.SetSequential()
+	}
+	return nil
 }
 
 // Attach makes sessions with these options run on a device.

@@ -45,7 +45,7 @@ func Snapshot() (stats Stats) {
 	mu.Lock()
 	defer mu.Unlock()
 	for _, b := range budgets {
-		stats.Devices = append(stats.Devices, DeviceStats{b.Device(), b.Pool.Stats(), b.Pool.Settings().Limit, b.Admission()})
+		stats.Devices = append(stats.Devices, DeviceStats{b.Device(), b.Pool.Stats(), b.Pool.Limit(), b.Admission()})
 	}
 	stats.DeviceStats = stats.Devices[0]
 	for _, s := range sessions {

@@ -22,12 +22,29 @@ type Work struct {
 	session *Session
 	run     *budget.Run
 
-	failure error // of the last attempt
-	nested  int   // calls that have been entered inside this one
+	failure error               // of the last attempt
+	spills  allocator.SpillMark // as the work began
+	nested  int                 // calls that have been entered inside this one
 }
 
 // byScope finds the *Work that a thread has entered.
 var byScope sync.Map
+
+// explain adds to an error from ORT the refusal that the calling thread's work has met.
+func explain(err error) error {
+	if run := currentRun(); run != nil {
+		_, refusal := run.Refusal()
+		return allocator.Explain(err, refusal)
+	}
+	return err
+}
+
+func currentRun() *budget.Run {
+	if w, ok := byScope.Load(scope.Current()); ok {
+		return w.(*Work).run
+	}
+	return nil
+}
 
 func (s *Session) newWork() (*Work, error) {
 	run, err := budget.NewRun(s.accounts)
@@ -44,12 +61,23 @@ func (w *Work) close() {
 	w.run.Close()
 }
 
-// Load admits the loading of a model of size bytes, and calls create once or twice.
-func (s *Session) Load(ctx context.Context, size int64, create func() error) error {
-	return s.do(ctx, budget.Demand{Bytes: size, Load: true}, nil, func(in scope.Scope) error { return in.Do(create) })
+// Load admits the loading of a model of size bytes, and calls create for each attempt.
+// Discard undoes one that ORT completed, but past the limit. It is nil if create
+// goes through the hooks, which do that.
+func (s *Session) Load(ctx context.Context, size int64, create func() error, discard func()) error {
+	return s.do(ctx, budget.Demand{Bytes: size, Load: true}, nil, func(in scope.Scope) error {
+		spills := allocator.MarkSpills()
+		err := in.Do(create)
+		if err == nil && discard != nil {
+			if err = spills.Weights(); err != nil {
+				discard()
+			}
+		}
+		return err
+	})
 }
 
-// Run admits a run whose inputs have size bytes, and calls run once or twice. That
+// Run admits a run whose inputs have size bytes, and calls run for each attempt. That
 // must call ORT in the scope that it is given.
 func (s *Session) Run(ctx context.Context, size int64, touches Footprint, run func(scope.Scope) error) error {
 	return s.do(ctx, budget.Demand{Bytes: size}, touches, run)
@@ -78,7 +106,7 @@ func (s *Session) begin(ctx context.Context, d budget.Demand) (*Work, error) {
 		s.works.GiveBack(w)
 		return nil, err
 	}
-	w.failure = nil
+	w.failure, w.spills = nil, allocator.MarkSpills()
 	w.run.Begin(d)
 	return w, nil
 }
@@ -129,8 +157,9 @@ func (s *Session) Leave() {
 // Admitted reports whether a run needs no Wait before its first attempt.
 func (w *Work) Admitted() bool { return w.run.Admitted() }
 
-// Wait returns once the work may call ORT. It fails for a load that cannot fit, and
-// if ctx ends first; the work then keeps its place, and may wait again.
+// Wait returns once the work may call ORT. It fails if the memory that a retry needs
+// is not let go of, and if ctx ends first; the work then keeps its place, and may wait
+// again.
 func (w *Work) Wait(ctx context.Context) error {
 	w.failure = w.run.Wait(ctx)
 	return w.failure
@@ -138,16 +167,32 @@ func (w *Work) Wait(ctx context.Context) error {
 
 // Retry is told how an attempt ended, and reports whether to make another.
 func (w *Work) Retry(err error, touches Footprint) bool {
-	w.failure = allocator.Classify(err)
-	return err != nil && w.run.Retry(w.failure, func() bool { return touches == nil || !overwrites(touches()) })
+	if w.failure = nil; err == nil {
+		return false
+	}
+	_, refusal := w.run.Refusal()
+	w.failure = allocator.Classify(allocator.Explain(err, refusal))
+	return w.run.Retry(w.failure, func() (inputs []uintptr, repeatable bool) {
+		if touches == nil {
+			return nil, true
+		}
+		read, written := touches()
+		for _, input := range read {
+			inputs = append(inputs, input.Start)
+		}
+		return inputs, !overwrites(read, written)
+	})
 }
+
+// Spilled fails if a load that ORT has completed must be undone, since weights of it
+// are past the limit. The error is then the attempt's.
+func (w *Work) Spilled() error { return w.spills.Weights() }
 
 // Err returns why the last step failed, with any refusal of memory recognised.
 func (w *Work) Err() error { return w.failure }
 
 // end lets other work in.
 func (w *Work) end() {
-	w.run.End(w.failure)
 	if w.run.Demand.Load {
 		Tidy()
 		// Parsing leaves about the model's size free there, which the next load or run may
@@ -156,6 +201,7 @@ func (w *Work) end() {
 			pool.TrimMalloc()
 		}
 	}
+	w.run.End(w.failure)
 	w.session.works.GiveBack(w)
 }
 

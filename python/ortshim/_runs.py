@@ -47,7 +47,7 @@ def _run(
     if not key:
         return work()
     try:
-        return _work.attempt(handle, key, handle.run(key, size), work, touches)
+        return _work.attempt(handle, key, handle.run(key, size), work, touches, options)
     finally:
         handle.end(key)
 
@@ -72,18 +72,25 @@ def _with_arrays(handle: Handle, original: Method) -> Method:
                 try:
                     return original(session, names, inputs, options)
                 except Exception as failure:
-                    if (step := _work.judge(handle, key, failure)) != _work.MUST_WAIT:
+                    if (step := _work.judge(handle, key, failure, functools.partial(_arrays, inputs))) != _work.MUST_WAIT:
                         raise
-            return _work.attempt(handle, key, step, functools.partial(original, session, names, inputs, options))
+            work = functools.partial(original, session, names, inputs, options)
+            return _work.attempt(handle, key, step, work, functools.partial(_arrays, inputs), options)
         finally:
             end(key)
 
     return run
 
 
+def _arrays(inputs: object) -> tuple[list[Span], list[Span]]:
+    """Return the footprint of a run whose outputs are all new."""
+    values = inputs.values() if isinstance(inputs, dict) else ()
+    return [_span(getattr(value, "_ortvalue", value)) for value in values], []
+
+
 def _with_values(handle: Handle, original: Method, *arguments: dict[str, OrtValue]) -> object:
     _, inputs, _, options = arguments
-    return _run(handle, original, arguments, options, sum(_span(value)[1] for value in inputs.values()))
+    return _run(handle, original, arguments, options, _total(_arrays(inputs)[0]), lambda: _arrays(inputs))
 
 
 def _with_vectors(handle: Handle, original: Method, *arguments: list[OrtValue]) -> object:
@@ -124,7 +131,7 @@ def _bind(original: Method, binding: SessionIOBinding, name: str, *what: OrtValu
         widest = 16  # for one of ONNX's numbers for a type
         span = address, math.prod(shape) * (widest if isinstance(element, int) else np.dtype(element).itemsize)
     else:
-        span = (what[0].ctypes.data, what[0].nbytes) if isinstance(what[0], np.ndarray) else _span(what[0])
+        span = _span(what[0])
     _bound.setdefault(binding, {})[name] = span
 
 
@@ -145,7 +152,9 @@ def _size(value: object) -> int:
 
 
 def _span(value: OrtValue) -> Span:
-    """Locate a native OrtValue, if it is a tensor of numbers."""
+    """Locate an array, or a native OrtValue that is a tensor of numbers."""
+    if isinstance(value, np.ndarray):
+        return value.ctypes.data, value.nbytes
     try:
         return value.data_ptr(), value.tensor_size_in_bytes()
     except Exception:  # ONNX Runtime has several classes for this

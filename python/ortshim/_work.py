@@ -5,6 +5,8 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from onnxruntime.capi.onnxruntime_pybind11_state import RunOptions
+
 from ._library import Handle, OverLimitError
 
 T = TypeVar("T")
@@ -17,11 +19,18 @@ keys: dict[int, int] = {}
 """The library's key for each native session that it serves, by the session's id."""
 
 
-def attempt(handle: Handle, key: int, step: int, work: Callable[[], T], touches: Footprint | None = None) -> T:
+def attempt(
+    handle: Handle,
+    key: int,
+    step: int,
+    work: Callable[[], T],
+    touches: Footprint | None = None,
+    options: RunOptions | None = None,
+) -> T:
     """Make the attempts at work that has begun, given the answer to the last step. The caller ends it."""
     while True:
-        while step == MUST_WAIT:
-            step = handle.wait(key)
+        while step == MUST_WAIT:  # ONNX Runtime ends a terminated run at once, with its own error
+            step = 0 if getattr(options, "terminate", False) else handle.wait(key)
         if step == _OVER_LIMIT:
             raise OverLimitError(handle.last_error())
         handle.check(step)
@@ -39,7 +48,7 @@ def judge(handle: Handle, key: int, failure: Exception, touches: Footprint | Non
     spans = (ctypes.c_size_t * len(words))(*words)
     step: int = handle.failed(key, str(failure).encode(errors="replace"), spans, len(read), len(written))
     if step == _OVER_LIMIT:
-        raise OverLimitError(str(failure)) from None
+        raise OverLimitError(handle.last_error()) from None
     return step
 
 

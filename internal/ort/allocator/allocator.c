@@ -1,6 +1,9 @@
 #include "allocator.h"
 
 #include "_cgo_export.h"
+#include "fork.h"
+
+ORTSHIM_KEPT volatile int32_t ortshim_spilled_blocks;
 
 static inline uintptr_t meter(const ortshim_allocator *a) {
   return ortshim_current_scope ? ortshim_current_scope->meters[a->index] : 0;
@@ -10,20 +13,18 @@ static inline ortshim_pool_reply send(const ortshim_allocator *a, uintptr_t op, 
   return a->call(a->context, op, arg, meter(a));
 }
 
-// ORT uses a NULL block as if it were real, so a refusal must be thrown. Go has
-// returned by then: an exception may never cross one of its frames.
-__attribute__((cold, noinline)) static void *refused(const ortshim_allocator *a, size_t size, uintptr_t status) {
+__attribute__((cold, noinline)) static void *refused(const ortshim_allocator *a, uintptr_t op, size_t size, uintptr_t status) {
   if (status == a->forked) a->throw_error("ortshim: this pool cannot be used in a forked child; first use it after the fork");
-  ortshim_refusal refusal = {size, meter(a), status};
+  ortshim_refusal refusal = {0};
   ortshim_backtrace(&refusal.stack);
-  uintptr_t block = ortshim_allocator_refused((ortshim_allocator *)a, &refusal);
-  if (!block) a->throw_error(refusal.message);
+  uintptr_t block = ortshim_allocator_refused((ortshim_allocator *)a, &refusal, op, size, meter(a), status);
+  if (!block) ortshim_throw(&refusal);
   return (void *)block;
 }
 
 static inline void *allocate(const ortshim_allocator *a, uintptr_t op, size_t size) {
   ortshim_pool_reply reply = send(a, op, size);
-  return reply.status == 0 ? (void *)reply.value : refused(a, size, reply.status);
+  return reply.status == 0 ? (void *)reply.value : refused(a, op, size, reply.status);
 }
 
 static void *Alloc(OrtAllocator *self, size_t size) {
@@ -38,6 +39,7 @@ static void *Reserve(OrtAllocator *self, size_t size) {
 
 static void Free(OrtAllocator *self, void *p) {
   const ortshim_allocator *a = (const ortshim_allocator *)self;
+  if (ortshim_may_be_spilled(p) && ortshim_allocator_unspill((uintptr_t)p)) return;
   ortshim_pool_reply reply = send(a, a->free, (uintptr_t)p);
   if (reply.status != 0 && reply.status != a->forked) ortshim_allocator_misused((ortshim_allocator *)a, reply.status, (uintptr_t)p);
 }

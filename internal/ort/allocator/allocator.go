@@ -4,7 +4,7 @@
 // refusal, a bad free and a query of the statistics come to this package's Go.
 package allocator
 
-// #cgo CFLAGS: -fexceptions -I${SRCDIR}/../capi -I${SRCDIR}/../scope
+// #cgo CFLAGS: -fexceptions -I${SRCDIR}/../capi -I${SRCDIR}/../scope -I${SRCDIR}/../../sys/fork
 // #include "allocator.h"
 import "C"
 

@@ -4,7 +4,7 @@
 #define ORTSHIM_ALLOCATOR_H
 
 #include "abi_core.h"
-#include "loop.h"
+#include "refusal.h"
 #include "scope.h"
 
 // See pool.CEntry.
@@ -24,12 +24,10 @@ typedef struct {
   uintptr_t stream;  // see stream.go
 } ortshim_allocator;
 
-// A request that the pool has refused, for Go to judge.
-typedef struct {
-  uintptr_t size, meter, status;
-  ortshim_frames stack;
-  char message[512];  // to throw, unless Go serves the request after all
-} ortshim_refusal;
+// How many blocks are in files: see spill.go.
+extern volatile int32_t ortshim_spilled_blocks;
+
+static inline int ortshim_may_be_spilled(void *block) { return ortshim_spilled_blocks && block && (uintptr_t)block % 4096 == 0; }
 
 extern const OrtAllocator ortshim_allocator_vtable;
 

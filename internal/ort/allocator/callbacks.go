@@ -4,10 +4,13 @@ package allocator
 import "C"
 
 import (
+	"errors"
 	"log/slog"
+	"math"
 	"strconv"
 	"unsafe"
 
+	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool"
 )
 
@@ -21,21 +24,43 @@ func allocatorAt(c *C.ortshim_allocator) *Allocator {
 }
 
 // ortshim_allocator_refused returns a block if the refusal cannot safely be thrown,
-// and otherwise fills in its message.
+// and otherwise prepares the throw.
 //
 //export ortshim_allocator_refused
-func ortshim_allocator_refused(c *C.ortshim_allocator, r *C.ortshim_refusal) C.uintptr_t {
-	a, meter := allocatorAt(c), pool.Meter(r.meter)
-	err := a.pool.CError(uintptr(r.status), uintptr(r.size), meter)
-	if inLoop(a.lib, &r.stack) {
-		block, failure := a.pool.Insist(uint64(r.size), meter)
-		if err = failure; err == nil {
+func ortshim_allocator_refused(c *C.ortshim_allocator, r *C.ortshim_refusal, op, size, meter, status C.uintptr_t) C.uintptr_t {
+	a, work, hopeful := allocatorAt(c), currentWork(), false
+	err := a.pool.CError(uintptr(status), uintptr(size), pool.Meter(meter))
+	if work != nil {
+		if !errors.Is(err, pool.ErrStopped) {
+			work.Refused(a.pool, int64(min(size, math.MaxInt64)), err)
+		}
+		hopeful, err = work.Refusal()
+	}
+	at := placeOf(a.lib, &r.stack)
+	if !at.safe && size <= pool.MaxSize {
+		if block := a.serve(uint64(size), op == c.reserve, err); block != 0 {
+			if work != nil {
+				work.Stop()
+			}
 			return C.uintptr_t(block)
 		}
 	}
-	message := unsafe.Slice((*byte)(unsafe.Pointer(&r.message)), len(r.message))
-	copy(message[:len(message)-1], refusalText(err))
+	throw(r, a.lib, at, hopeful, err)
 	return 0
+}
+
+// serve finds a block for a request that has been refused, or returns zero.
+func (a *Allocator) serve(size uint64, weight bool, why error) uintptr {
+	alloc := a.pool.Alloc
+	if weight {
+		alloc = a.pool.Reserve
+	}
+	// Only the session's own limit may have been in the way.
+	block, err := alloc(size)
+	if source := a.pool.Provider(); err != nil && source.Info() == memoryinfo.Host {
+		return spill(uintptr(size+source.Layout().Pad), weight, why)
+	}
+	return uintptr(block)
 }
 
 //export ortshim_allocator_misused
@@ -50,7 +75,7 @@ func ortshim_allocator_stats(c *C.ortshim_allocator, pairs *C.OrtKeyValuePairs) 
 	if a == nil {
 		return
 	}
-	stats, limit := a.pool.Stats(), int64(a.pool.Settings().Limit)
+	stats, limit := a.pool.Stats(), int64(a.pool.Limit())
 	if limit == 0 {
 		limit = -1
 	}

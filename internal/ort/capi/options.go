@@ -68,6 +68,11 @@ func (o Options) DisableMemPattern() error {
 	return o.Library.check(C.ortshim_DisableMemPattern(o.Library.api, o.c()))
 }
 
+// SetSequential has a session's operators run on the thread that calls Run.
+func (o Options) SetSequential() error {
+	return o.Library.check(C.ortshim_SetSessionExecutionMode(o.Library.api, o.c(), C.ORT_SEQUENTIAL))
+}
+
 // OptionsFromModel is the environment variable that, when it is 1, makes ORT take a
 // session's options from the model and drop those that it is given.
 const OptionsFromModel = "ORT_LOAD_CONFIG_FROM_MODEL"

@@ -32,9 +32,10 @@ type Handler interface {
 	Found(capi.Base)
 	// BeginLoad returns the OrtSessionOptions to load with.
 	BeginLoad(Load) (unsafe.Pointer, EndLoad, error)
-	// BeginRun is told the size of the inputs, and EndRun how each attempt ended.
-	BeginRun(session uintptr, size int64) error
-	EndRun(session uintptr, err error, touches Footprint) (again bool)
+	// BeginRun is told the size of the inputs, and EndRun how each attempt ended. That
+	// returns the error which the program should see.
+	BeginRun(session uintptr, options RunOptions, size int64) error
+	EndRun(session uintptr, options RunOptions, err error, touches Footprint) (again bool, _ error)
 	// BeginShrink is told the arenas that a run's options ask to shrink, and returns
 	// those that ORT should see.
 	BeginShrink(session, options uintptr, list string) (rest string, end EndShrink)
@@ -113,6 +114,19 @@ func (c call) retry(again bool) bool {
 		C.ortshim_ReleaseStatus(c.api(), c.status())
 	}
 	return again
+}
+
+// replace gives the program another error in place of the original's, if they differ.
+func (c call) replace(original, err error) {
+	if err == nil || original != nil && err.Error() == original.Error() {
+		return
+	}
+	code := capi.CodeFail
+	if original != nil {
+		code = int(C.ortshim_GetErrorCode(c.api(), c.status()))
+		C.ortshim_ReleaseStatus(c.api(), c.status())
+	}
+	c.frame.result = C.uintptr_t(uintptr(capi.NewStatus(c.lib.API, code, err.Error())))
 }
 
 // proceed goes on to the original, or else returns an error to the program.

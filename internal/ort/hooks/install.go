@@ -40,6 +40,9 @@ type slot struct {
 var slots = []slot{
 	{mainTable, C.ORTSHIM_SLOT_ReleaseSession, releaseSession},
 	{mainTable, C.ORTSHIM_SLOT_ReleaseIoBinding, releaseBinding},
+	{mainTable, C.ORTSHIM_SLOT_ReleaseRunOptions, forgetFlag(true)},
+	{mainTable, C.ORTSHIM_SLOT_RunOptionsUnsetTerminate, forgetFlag(false)},
+	{mainTable, C.ORTSHIM_SLOT_RunOptionsSetTerminate, setTerminate},
 	{mainTable, C.ORTSHIM_SLOT_ClearBoundInputs, clearInputs},
 	{mainTable, C.ORTSHIM_SLOT_BindInput, bindInput},
 	{mainTable, C.ORTSHIM_SLOT_CreateIoBinding, createBinding},

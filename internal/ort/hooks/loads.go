@@ -1,5 +1,6 @@
 package hooks
 
+// #include "abi_hooks.h"
 // #include "thunks.h"
 import "C"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/internal/span"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 )
 
 // A Load is a call that creates a session.
@@ -21,8 +23,9 @@ type Load struct {
 	Footprint    Footprint // nil if the load changes nothing of the program's
 }
 
-// An EndLoad is told how each attempt at a load ended.
-type EndLoad func(session uintptr, err error) (again bool)
+// An EndLoad is told how each attempt at a load ended, and returns the error which the
+// program should see. If it does not want a session that was made, it calls discard.
+type EndLoad func(session uintptr, err error, discard func()) (again bool, _ error)
 
 // A loader says where a slot that creates a session has its arguments. The first is
 // always the environment, so zero means none.
@@ -46,8 +49,12 @@ func (l loader) hook(c call) bool {
 		session = *(*uintptr)(c.pointer(l.out))
 	}
 	end := recall[EndLoad](&c.frame.memo)
-	again := end(session, c.err())
-	if again {
+	err := c.err()
+	again, verdict := end(session, err, func() {
+		C.ortshim_ReleaseSession(c.api(), (*C.OrtSession)(vm.Pointer(session)))
+		*(*uintptr)(c.pointer(l.out)) = 0
+	})
+	if c.replace(err, verdict); again {
 		c.remember(end)
 	}
 	return c.retry(again)

@@ -52,7 +52,7 @@ func runBound(c call) bool {
 }
 
 func (c call) beginRun(size int64) bool {
-	return c.proceed(handler.BeginRun(c.word(0), size)) && c.beginAttempt()
+	return c.proceed(handler.BeginRun(c.word(0), RunOptions(c.word(1)), size)) && c.beginAttempt()
 }
 
 func (c call) beginAttempt() bool {
@@ -64,7 +64,11 @@ func (c call) beginAttempt() bool {
 
 func (c call) endAttempt(touches Footprint) (again bool) {
 	err := c.err()
-	again = c.frame.memo != 0 && recall[EndShrink](&c.frame.memo)(err) || handler.EndRun(c.word(0), err, touches)
+	if again = c.frame.memo != 0 && recall[EndShrink](&c.frame.memo)(err); !again {
+		var verdict error
+		again, verdict = handler.EndRun(c.word(0), RunOptions(c.word(1)), err, touches)
+		c.replace(err, verdict)
+	}
 	return c.retry(again) && c.beginAttempt()
 }
 

@@ -7,9 +7,11 @@
 
 enum { ORTSHIM_MAX_POOLS = 64 };
 
-// A pool.Meter, or zero, for each pool that has an allocator.
 typedef struct {
+  // A pool.Meter, or zero, for each pool that has an allocator.
   uintptr_t meters[ORTSHIM_MAX_POOLS];
+  // What the thread has taken from the C heap since it last asked: see package allocator.
+  uintptr_t unasked;
 } ortshim_scope;
 
 // The calling thread's scope, or NULL.

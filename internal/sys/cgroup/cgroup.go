@@ -1,62 +1,137 @@
-// Package cgroup tells how much memory the process's control groups leave it.
+// Package cgroup reads the memory limits of the process's control groups.
 package cgroup
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 )
 
 // A layout names the files and statistics of one version of cgroups.
 type layout struct {
-	limit, usage string
-	reclaimable  []string // caches, which the kernel drops before it kills
+	limits        []string
+	usage         string
+	caches        []string // which the kernel drops before it kills
+	mapped, shmem string
 }
 
 var (
-	v1 = layout{"memory.limit_in_bytes", "memory.usage_in_bytes", []string{"total_active_file", "total_inactive_file"}}
-	v2 = layout{"memory.max", "memory.current", []string{"active_file", "inactive_file", "slab_reclaimable"}}
+	v1 = &layout{
+		[]string{"memory.limit_in_bytes"}, "memory.usage_in_bytes",
+		[]string{"total_active_file", "total_inactive_file"}, "total_mapped_file", "total_shmem",
+	}
+	// Above memory.high the kernel does not kill, but work there never ends.
+	v2 = &layout{
+		[]string{"memory.max", "memory.high"}, "memory.current",
+		[]string{"active_file", "inactive_file", "slab_reclaimable"}, "file_mapped", "shmem",
+	}
 )
 
-// A Group is a memory cgroup that holds the process and has a limit.
+// A Group is a memory cgroup that holds the process.
 type Group struct {
 	Dir    string
-	layout layout
+	layout *layout
+	// heir says that the group's parents are hidden, and that it shows their limits.
+	heir bool
 }
 
-var errNoLimit = errors.New("the group has no limit")
-
-// read returns the group's limit, and how much of it is in use and cannot be
-// reclaimed.
-func (g Group) read() (limit, used uint64, err error) {
-	var texts [3]string
-	for i, file := range []string{g.layout.limit, g.layout.usage, "memory.stat"} {
-		text, err := os.ReadFile(filepath.Join(g.Dir, file))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) { // a sandbox may show only the limit
-			return 0, 0, err
-		}
-		texts[i] = string(text)
-	}
+// Limit returns the group's limit, or zero if it has none.
+func (g Group) Limit() (int64, error) {
 	// For none, version 2 says "max" and version 1 a number near the largest.
-	if limit = number(texts[0]); limit == 0 || limit > math.MaxInt64/2 {
-		return 0, 0, errNoLimit
-	}
-	used = number(texts[1])
-	for line := range strings.Lines(texts[2]) {
-		if key, value, _ := strings.Cut(line, " "); slices.Contains(g.layout.reclaimable, key) {
-			used -= min(used, number(value))
+	const none = math.MaxInt64 / 2
+	least := int64(none)
+	for _, file := range g.layout.limits {
+		switch limit, err := g.number(file); {
+		case err == nil:
+			least = min(least, max(limit, 1))
+		case !errors.Is(err, fs.ErrNotExist):
+			return 0, err
 		}
 	}
-	return limit, used, nil
+	if g.heir {
+		if inherited := g.statistics()["hierarchical_memory_limit"]; inherited > 0 {
+			least = min(least, inherited)
+		}
+	}
+	return least % none, nil
 }
 
-// number is zero for anything else.
-func number(text string) uint64 {
-	n, _ := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
-	return n
+// A Usage says how much of a group's limit is taken.
+type Usage struct {
+	// Fixed is what the kernel cannot reclaim.
+	Fixed int64
+	// Mapped is the mapped files, such as weights and code. The kernel can reclaim
+	// them, but then each run reads them from the disk again.
+	Mapped int64
+}
+
+// Usage returns the group's usage. Where its statistics cannot be read, all of that
+// counts as fixed.
+func (g Group) Usage() (Usage, error) {
+	total, err := g.number(g.layout.usage)
+	if err != nil {
+		return Usage{}, err
+	}
+	stats, cached := g.statistics(), int64(0)
+	for _, key := range g.layout.caches {
+		cached += min(stats[key], total-cached)
+	}
+	// Shared memory counts as a mapped file, though it is no cache.
+	return Usage{total - cached, min(max(stats[g.layout.mapped]-stats[g.layout.shmem], 0), cached)}, nil
+}
+
+// Processes returns how many processes the group and those inside it have.
+func (g Group) Processes() (count int) {
+	_ = filepath.WalkDir(g.Dir, func(path string, _ fs.DirEntry, _ error) error {
+		if filepath.Base(path) == "cgroup.procs" {
+			text, _ := os.ReadFile(path)
+			count += bytes.Count(text, []byte("\n"))
+		}
+		return nil
+	})
+	return count
+}
+
+func (g Group) number(file string) (int64, error) {
+	path := filepath.Join(g.Dir, file)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return 0, err
+	}
+	word := strings.TrimSpace(string(text))
+	if word == "max" && file != g.layout.usage {
+		return math.MaxInt64, nil
+	}
+	n, err := strconv.ParseUint(word, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%s holds %.40q, which is not a number of bytes", path, word)
+	}
+	return int64(min(n, 1<<62)), nil
+}
+
+// statistics leaves out the lines that it cannot read.
+func (g Group) statistics() map[string]int64 {
+	text, _ := os.ReadFile(filepath.Join(g.Dir, "memory.stat"))
+	stats := map[string]int64{}
+	for line := range strings.Lines(string(text)) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if n, err := strconv.ParseUint(value, 10, 63); err == nil {
+			stats[key] = int64(n)
+		}
+	}
+	return stats
+}
+
+// A Finder follows the process from group to group. It is not safe for concurrent use.
+type Finder struct {
+	Root string // of the file system; empty outside tests
+
+	memberships []byte
+	groups      []Group
 }

@@ -2,19 +2,28 @@ package cgroup
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/moby/sys/mountinfo"
 )
 
-// Find returns the groups that limit the process's memory, innermost first.
-// Root is "/" outside tests. What cannot be read counts as no limit.
-func Find(root string) []Group {
-	memberships, _ := os.ReadFile(filepath.Join(root, "proc/self/cgroup"))
-	table, _ := os.ReadFile(filepath.Join(root, "proc/self/mountinfo"))
+// Groups returns the memory cgroups that hold the process now, innermost first,
+// whether or not they have limits. It leaves out those that it cannot see.
+func (f *Finder) Groups() []Group {
+	memberships, err := os.ReadFile(filepath.Join(f.Root, "/proc/self/cgroup"))
+	if err == nil && !bytes.Equal(memberships, f.memberships) {
+		f.memberships, f.groups = memberships, find(f.Root, memberships)
+	}
+	return f.groups
+}
+
+func find(root string, memberships []byte) []Group {
+	table, _ := os.ReadFile(filepath.Join(root, "/proc/self/mountinfo"))
 	mounts, _ := mountinfo.GetMountsFromReader(bytes.NewReader(table), mountinfo.FSTypeFilter("cgroup", "cgroup2"))
 
 	var groups []Group
@@ -29,10 +38,9 @@ func Find(root string) []Group {
 				continue
 			}
 			for ; ; path = filepath.Dir(path) {
-				group := Group{filepath.Join(root, mount.Mountpoint, path), layout}
-				if _, _, err := group.read(); err == nil {
-					groups = append(groups, group)
-				}
+				dir := filepath.Join(root, mount.Mountpoint, path)
+				_, err := os.Stat(filepath.Join(dir, "release_agent")) // which only version 1's true root has
+				groups = append(groups, Group{dir, layout, layout == v1 && path == "." && err != nil})
 				if path == "." {
 					break
 				}
@@ -44,7 +52,7 @@ func Find(root string) []Group {
 
 // layoutOf reports whether mount shows the memory controller of a hierarchy with
 // these controllers, and how. Version 2's lists none.
-func layoutOf(controllers string, mount *mountinfo.Info) (layout, bool) {
+func layoutOf(controllers string, mount *mountinfo.Info) (*layout, bool) {
 	if controllers == "" {
 		return v2, mount.FSType == "cgroup2"
 	}
@@ -52,3 +60,11 @@ func layoutOf(controllers string, mount *mountinfo.Info) (layout, bool) {
 }
 
 func hasMemory(list string) bool { return slices.Contains(strings.Split(list, ","), "memory") }
+
+// ID tells the group from every other that the machine has had since it started.
+// It is the same wherever the group is mounted.
+func (g Group) ID() (string, error) {
+	var stat syscall.Stat_t
+	err := syscall.Stat(g.Dir, &stat)
+	return fmt.Sprintf("%d-%d", stat.Dev, stat.Ino), err
+}

@@ -2,5 +2,10 @@
 
 package cgroup
 
-// Find returns nothing: only Linux has control groups.
-func Find(string) []Group { return nil }
+import "errors"
+
+// Groups returns none: only Linux has them.
+func (*Finder) Groups() []Group { return nil }
+
+// ID always fails.
+func (Group) ID() (string, error) { return "", errors.ErrUnsupported }

@@ -33,3 +33,11 @@ func sysctl(name string, value uint64) uint64 {
 	_, _ = fmt.Sscan(string(text), &value)
 	return value
 }
+
+// Anonymous returns how many bytes of the process are resident and in no file.
+func Anonymous() int64 {
+	var size, resident, shared int64
+	text, _ := os.ReadFile("/proc/self/statm")
+	_, _ = fmt.Sscan(string(text), &size, &resident, &shared)
+	return (resident - shared) * int64(os.Getpagesize())
+}

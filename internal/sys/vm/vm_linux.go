@@ -2,6 +2,7 @@ package vm
 
 import (
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -75,4 +76,21 @@ func Move(dst, src, size uintptr) syscall.Errno {
 		_, _ = mmap(dst, size, unix.PROT_NONE, unix.MAP_FIXED_NOREPLACE)
 	}
 	return errno
+}
+
+// Resident returns how many bytes of the pages that a range touches are in memory.
+// It fails if any of them is not mapped.
+func Resident(addr uintptr, size uint64) (bytes uint64, errno syscall.Errno) {
+	var states [4096]byte
+	page := uintptr(syscall.Getpagesize())
+	for at, end := addr&^(page-1), addr+uintptr(size); at < end; at += uintptr(len(states)) * page {
+		pages := min((end-at+page-1)/page, uintptr(len(states)))
+		if _, _, errno = syscall.RawSyscall(unix.SYS_MINCORE, at, pages*page, uintptr(unsafe.Pointer(&states))); errno != 0 {
+			return 0, errno
+		}
+		for _, state := range states[:pages] {
+			bytes += uint64(state&1) * uint64(page)
+		}
+	}
+	return bytes, 0
 }

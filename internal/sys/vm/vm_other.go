@@ -21,3 +21,12 @@ func errno(err error) syscall.Errno {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	return errno
 }
+
+// Resident always fails: only Linux has the limits that need it.
+func Resident(uintptr, uint64) (uint64, syscall.Errno) { return 0, syscall.ENOSYS }
+
+// Anonymous returns zero, for the same reason.
+func Anonymous() int64 { return 0 }
+
+// MapScratchFile always fails, for the same reason.
+func MapScratchFile(uintptr) (uintptr, error) { return 0, errors.ErrUnsupported }

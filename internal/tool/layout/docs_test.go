@@ -31,8 +31,8 @@ func TestDocsMatchTheRepository(t *testing.T) {
 		require.NoError(t, err)
 		return string(text)
 	}
-	require.NoError(t, fs.WalkDir(repo, ".", func(name string, _ fs.DirEntry, err error) error {
-		if name == "build" || name == ".git" {
+	require.NoError(t, fs.WalkDir(repo, ".", func(name string, entry fs.DirEntry, err error) error {
+		if (name == "build" || name == ".git") && entry.IsDir() {
 			return fs.SkipDir
 		}
 		if language := language[path.Ext(name)]; language != "" {

@@ -312,43 +312,6 @@ func TestALoadThatCannotFitFails(t *testing.T) {
 	require.Empty(t, rt.Stats().Sessions)
 }
 
-func TestAModelLargerThanTheCgroupIsRefused(t *testing.T) {
-	rt := limited(t, 0)
-	if rt == nil {
-		return
-	}
-	host, err := pool.Host()
-	require.NoError(t, err)
-	require.NoError(t, host.Configure(pool.Settings{Follow: func() uint64 { return 8 * mib }}))
-	guard, err := rt.NewGuard()
-	require.NoError(t, err)
-	defer guard.Close()
-
-	_, direct := rt.LoadBytes(make([]byte, 9*mib))
-	guarded := guard.Load(t.Context(), 9*mib, func() error { return errors.New("it was read") })
-	for _, err := range []error{direct, guarded} {
-		require.ErrorIs(t, err, ortshim.ErrOverLimit)
-		require.ErrorContains(t, err, "a model of 9.00 MiB is over the limit of 8.00 MiB that the cgroup leaves")
-	}
-}
-
-func TestALoadIsJudgedByTheCgroupAsItIsNow(t *testing.T) {
-	rt := limited(t, 0)
-	if rt == nil {
-		return
-	}
-	host, err := pool.Host()
-	require.NoError(t, err)
-	spare := uint64(1000)
-	require.NoError(t, host.Configure(pool.Settings{Follow: func() uint64 { return spare }}))
-	guard, err := rt.NewGuard()
-	require.NoError(t, err)
-	defer guard.Close()
-
-	spare = 8 * mib // as when another model has been closed
-	require.NoError(t, guard.Load(t.Context(), 2000, func() error { return nil }))
-}
-
 func TestBadLimitsNameTheSetting(t *testing.T) {
 	rt := installWithYalue(t, ortshim.Config{})
 	defer installWithYalue(t, ortshim.Config{Limit: ortshim.NoLimit})

@@ -31,7 +31,7 @@ func sweep(t *testing.T, model string, cases ...[]yalueInput) {
 	host, err := pool.Host()
 	require.NoError(t, err)
 	// Set behind the Runtime's back, the limit finds ORT's loops unknown at first.
-	require.NoError(t, host.Configure(pool.Settings{Limit: limit, Headroom: true}))
+	require.NoError(t, host.Configure(pool.Settings{Limit: limit}))
 	squeezer, err := cclient.Load(squeezeSource, "-ldl")
 	require.NoError(t, err)
 	guard, err := rt.NewGuard()

@@ -29,9 +29,10 @@ import (
 
 // An index other than zero fails to compile.
 var _ = [1]struct{}{}[(C.ORTSHIM_OP_TICK^uintptr(heap.OpTick))|
-	(C.ORTSHIM_RECHECKED^uintptr(heap.Rechecked))|
+	(C.ORTSHIM_OP_FORKED^uintptr(heap.OpForked))|
+	(C.ORTSHIM_DENIED^uintptr(heap.Denied))|
 	(C.ORTSHIM_DEFERRED^uintptr(heap.Deferred))|
-	(C.ORTSHIM_RECHECK^uintptr(heap.Recheck))|
+	(C.ORTSHIM_SHORT^uintptr(heap.Short))|
 	(C.ORTSHIM_FORKED^uintptr(heap.Forked))|
 	(C.ORTSHIM_OUTCOME^uintptr(heap.Outcome))|
 	(C.ORTSHIM_START_TICKS^uintptr(heap.StartTicks))|
@@ -46,17 +47,21 @@ type Gate struct {
 
 // New returns a gate that enters h through the trampoline at the given
 // address, or through the ordinary door if that is zero. Deferring is
-// h's Config.Deferring. Recheck is called, without the lock, for [heap.Recheck].
-func New(h *heap.Heap, trampoline uintptr, deferring bool, recheck func()) (Gate, error) {
+// h's Config.Deferring.
+func New(h *heap.Heap, trampoline uintptr, deferring bool, ask Ask) (Gate, error) {
 	c := C.ortshim_gate_new(C.uintptr_t(uintptr(unsafe.Pointer(h))), C.uintptr_t(trampoline), C.bool(deferring))
 	if c == nil {
 		return Gate{}, fmt.Errorf("allocate the pool's lock: %w", provider.ErrOutOfMemory)
 	}
-	return Inherit(Place{uintptr(unsafe.Pointer(c)), uintptr(unsafe.Pointer(h))}, recheck), nil
+	return Inherit(Place{uintptr(unsafe.Pointer(c)), uintptr(unsafe.Pointer(h))}, ask), nil
 }
 
-// rechecks has the function for each gate that this Go runtime knows, by address.
-var rechecks sync.Map
+// An Ask is called, without the lock, when a request is [heap.Short] of credit. It
+// reports whether it has added that much.
+type Ask func(short uint64) bool
+
+// asks has the Ask of each gate that this Go runtime knows, by address.
+var asks sync.Map
 
 // A Place says where a gate and its heap are, for a forked child to find them.
 type Place struct{ Gate, Heap uintptr }
@@ -68,8 +73,8 @@ func (g Gate) Place() Place {
 
 // Inherit returns a gate that the parent made. Requests from C to any other gate
 // of the parent's end as [heap.Forked].
-func Inherit(at Place, recheck func()) Gate {
-	rechecks.Store(at.Gate, recheck)
+func Inherit(at Place, ask Ask) Gate {
+	asks.Store(at.Gate, ask)
 	return Gate{(*C.ortshim_gate)(vm.Pointer(at.Gate)), (*heap.Heap)(vm.Pointer(at.Heap))}
 }
 
@@ -89,6 +94,12 @@ func (g Gate) CallFor(meter *heap.Meter, op heap.Op, arg uintptr) (uintptr, heap
 func (g Gate) Stats() (stats heap.Stats) {
 	C.ortshim_gate_exchange(g.c, C.uintptr_t(heap.OpStats), unsafe.Pointer(&stats))
 	return stats
+}
+
+// Level returns a consistent snapshot.
+func (g Gate) Level() (level heap.Level) {
+	C.ortshim_gate_exchange(g.c, C.uintptr_t(heap.OpLevel), unsafe.Pointer(&level))
+	return level
 }
 
 // Account returns a consistent snapshot of an account.
@@ -113,17 +124,17 @@ func (g Gate) Locked(f func(*heap.Heap)) {
 // C returns the C function behind [Gate.Call], and its first argument.
 func (g Gate) C() (call, gate unsafe.Pointer) { return C.ortshim_gate_call_from_c, unsafe.Pointer(g.c) }
 
-//export ortshim_door_recheck
-func ortshim_door_recheck(gate *C.ortshim_gate) {
-	recheck, _ := rechecks.Load(uintptr(unsafe.Pointer(gate)))
-	recheck.(func())()
+//export ortshim_door_ask
+func ortshim_door_ask(gate *C.ortshim_gate, bytes C.uintptr_t) bool {
+	ask, _ := asks.Load(uintptr(unsafe.Pointer(gate)))
+	return ask.(Ask)(uint64(bytes))
 }
 
 // ortshim_door_knock, like any export, returns only once Go is up.
 //
 //export ortshim_door_knock
 func ortshim_door_knock(gate *C.ortshim_gate) (known bool) {
-	_, known = rechecks.Load(uintptr(unsafe.Pointer(gate)))
+	_, known = asks.Load(uintptr(unsafe.Pointer(gate)))
 	return known
 }
 

@@ -116,10 +116,9 @@ static void start_ticker(ortshim_gate *gate) {
 ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter) {
   lock(gate);
   ortshim_reply reply;
-  while ((reply = enter(gate, op, arg, meter)).status == ORTSHIM_RECHECK) {
+  while ((reply = enter(gate, op, arg, meter)).status == ORTSHIM_SHORT && !(op & ORTSHIM_DENIED)) {
     unlock(gate);
-    if (!stranded) ortshim_door_recheck(gate);
-    op |= ORTSHIM_RECHECKED;
+    if (stranded || !ortshim_door_ask(gate, reply.value)) op |= ORTSHIM_DENIED;
     lock(gate);
   }
   bool start = !gate->ticking && (reply.status & ORTSHIM_START_TICKS);
@@ -157,6 +156,7 @@ static void after_fork_in_child(void) {
   for (ortshim_gate *gate = gates; gate; gate = gate->next) {
     gate->ticking = false;
     gate->inherited = ortshim_go_restarts;
+    if (!gate->uses_runtime) gate->enter(gate->heap, ORTSHIM_OP_FORKED, ortshim_go_restarts, 0);
   }
   stranded = gates && !ortshim_go_restarts;
   after_fork();

@@ -8,10 +8,11 @@
 
 // These mirror package heap; door.go fails to compile if they differ.
 enum {
-  ORTSHIM_OP_TICK = 5,
-  ORTSHIM_RECHECKED = 0x100,
+  ORTSHIM_OP_TICK = 4,
+  ORTSHIM_OP_FORKED = 12,
+  ORTSHIM_DENIED = 0x100,
   ORTSHIM_DEFERRED = 9,
-  ORTSHIM_RECHECK = 10,
+  ORTSHIM_SHORT = 10,
   ORTSHIM_FORKED = 11,
   ORTSHIM_OUTCOME = 0xFF,
   ORTSHIM_START_TICKS = 0x100,

@@ -34,6 +34,8 @@ type Meter struct {
 	// Held is the bytes allocated less the bytes freed under this meter, and
 	// Peak the most that it has been.
 	Held, Peak int64
+	// Stopped makes every request under the meter fail.
+	Stopped bool
 }
 
 func (m *Meter) fits(size uint64) bool {

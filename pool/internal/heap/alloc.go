@@ -1,21 +1,16 @@
 package heap
 
-import (
-	"math"
-
-	"github.com/ortshim/go-ortshim/internal/tlsf"
-)
+import "github.com/ortshim/go-ortshim/internal/tlsf"
 
 // A request is an allocation in progress.
 type request struct {
 	zone, size uintptr
 	tag        tlsf.Tag
-	// The most bytes that may be busy, and committed, afterwards.
-	maxBusy, maxCommitted uint64
+	short      uint64 // the credit that it lacked
 }
 
-// alloc serves a request. Stale says that the limit may be out of date.
-func (h *Heap) alloc(op Op, size uintptr, meter *Meter, stale bool) (addr uintptr, status Status) {
+// alloc serves a request. Denied says that no more credit is to be had.
+func (h *Heap) alloc(op Op, size uintptr, meter *Meter, denied bool) (addr uintptr, status Status) {
 	if size == 0 {
 		return 0, OK
 	}
@@ -34,39 +29,38 @@ func (h *Heap) alloc(op Op, size uintptr, meter *Meter, stale bool) (addr uintpt
 	if h.settings.Poison {
 		tag.Poisoned = size
 	}
-	maxBusy := h.settings.Limit - h.settings.Headroom
-	if op == OpInsist {
-		maxBusy = math.MaxUint64
-	}
 
 	switch shelf := &h.recent.shelves[shelfOf(padded)]; {
-	case stale && h.recheck(op, uint64(padded)):
-		return 0, Recheck
 	case h.closed:
 		status = Closed
 	case size > MaxSize:
 		status = TooLarge
-	case op != OpInsist && !meter.fits(uint64(padded)):
+	case meter != nil && meter.Stopped:
+		return 0, Stopped
+	case !meter.fits(uint64(padded)):
 		status = OverAccount
-	case s.InUse+uint64(padded) > maxBusy:
+	case s.InUse+uint64(padded) > h.settings.Limit:
 		status = OverLimit
 	case zone != weightZone && shelf.has(padded):
 		block := shelf.pop()
 		h.zone(zone).Revive(block, tag)
 		addr = block.Get().Addr
 	default:
-		q := request{zone, padded, tag, maxBusy, h.settings.Limit}
-		if addr, status = h.place(&q); status != OK {
-			if h.config.Deferring {
-				return 0, Deferred
-			}
+		q := request{zone: zone, size: padded, tag: tag}
+		if addr, status = h.place(&q); status == OK {
+			break
+		}
+		if h.config.Deferring {
+			return 0, Deferred
+		}
+		if status != Short {
 			addr, status = h.retry(&q)
+		}
+		if status == Short && !denied {
+			return uintptr(q.short), Short
 		}
 	}
 	if status != OK {
-		if status == OverLimit && stale {
-			return 0, Recheck
-		}
 		s.Failures++
 		return 0, status
 	}
@@ -93,7 +87,6 @@ func (h *Heap) alloc(op Op, size uintptr, meter *Meter, stale bool) (addr uintpt
 // whatever ran short.
 func (h *Heap) retry(q *request) (addr uintptr, status Status) {
 	h.trim()
-	q.maxCommitted = max(q.maxCommitted, q.maxBusy) // only now may OpInsist pass the limit
 	if addr, status = h.place(q); status != OK {
 		h.trim()
 	}
@@ -128,7 +121,7 @@ func (h *Heap) place(q *request) (uintptr, Status) {
 	if first < end && h.forgetRecent() {
 		return h.place(q)
 	}
-	if first < end && h.stats.Committed+uint64(end-first-h.idle)*pageSize > q.maxBusy {
+	if first < end && h.stats.Committed+uint64(end-first-h.idle)*pageSize > h.settings.Limit {
 		return 0, OverLimit
 	}
 	if !z.Carve(free, q.size, q.tag) {
@@ -144,7 +137,23 @@ func (h *Heap) place(q *request) (uintptr, Status) {
 	return addr, OK
 }
 
-// room returns how many more bytes the request may commit.
-func (h *Heap) room(q *request) uint64 {
-	return q.maxCommitted - min(q.maxCommitted, h.stats.Committed)
+// room returns how many more bytes may be committed now.
+func (h *Heap) room() uint64 {
+	room := h.settings.Limit - min(h.settings.Limit, h.stats.Committed)
+	if h.settings.OnCredit {
+		return min(room, h.credit)
+	}
+	return room
+}
+
+// afford says whether a request may commit size more bytes.
+func (h *Heap) afford(q *request, size uint64) Status {
+	switch {
+	case size <= h.room():
+		return OK
+	case h.stats.Committed+size > h.settings.Limit:
+		return OverLimit
+	}
+	q.short = size - h.credit
+	return Short
 }

@@ -25,6 +25,10 @@
 //
 // Idle pages go back on a timer: see tick.
 //
+// A heap whose limit is shared with other processes takes new pages on credit,
+// which it cannot give itself: a request that lacks some ends as Short, and is
+// sent again once the caller has asked. Steady work takes no pages, and never asks.
+//
 // A device's own queue orders the reuse of its memory. Memory that the host
 // touches too is not so lucky: there a freed block keeps its place until the
 // heap would otherwise grow, or a tick comes. One wait for the device then

@@ -9,7 +9,6 @@ type Op uintptr
 const (
 	OpAlloc     Op = iota // size; address
 	OpReserve             // size of a weight; address
-	OpInsist              // size of a block that may pass every limit; address
 	OpFree                // address
 	OpTrim                // Alone, or zero for the C heap too; bytes returned
 	OpTick                // none; microseconds until the next tick, or zero for no more
@@ -18,9 +17,12 @@ const (
 	OpConfigure           // *Settings
 	OpClose               // none
 	OpTidy                // none; the next ticks ask for TrimMalloc
+	OpCredit              // bytes to add to the credit, or zero to take it all away
+	OpLevel               // *Level to fill
+	OpForked              // whether credit can still be asked for, in the child that sends this
 
-	// Rechecked is added to a request that is sent again after Recheck.
-	Rechecked Op = 0x100
+	// Denied is added to a request that is sent again after Short, with no more credit.
+	Denied Op = 0x100
 )
 
 // Alone is the argument with which OpTrim leaves the C heap as it is.
@@ -41,8 +43,9 @@ const (
 	Foreign            // the address is not in the heap
 	Overrun            // the block is freed, but its padding had been written
 	Deferred           // nothing was done; send the request to EnterWithRuntime
-	Recheck            // nothing was done: update Settings.Limit if you can, and ask again with Rechecked
+	Short              // the value is how much more credit the request needs
 	Forked             // from the gate: a forked child cannot use this heap
+	Stopped            // the meter has been stopped
 
 	// Outcome masks the chores off a Status.
 	Outcome Status = 0xFF
@@ -65,8 +68,8 @@ func Enter(h *Heap, op Op, arg uintptr, meter *Meter) (value uintptr, status Sta
 	if op == OpFree {
 		return 0, h.free(arg, meter)
 	}
-	if op&^Rechecked < OpFree {
-		return h.alloc(op&^Rechecked, arg, meter, h.settings.Recheck && op&Rechecked == 0)
+	if op&^Denied < OpFree {
+		return h.alloc(op&^Denied, arg, meter, op&Denied != 0)
 	}
 	switch op {
 	case OpTrim:
@@ -89,6 +92,16 @@ func Enter(h *Heap, op Op, arg uintptr, meter *Meter) (value uintptr, status Sta
 	case OpTidy:
 		h.timer.untidy = true
 		return 0, StartTicks
+	case OpCredit:
+		if h.credit += uint64(arg); arg == 0 {
+			h.credit = 0
+		}
+	case OpLevel:
+		*(*Level)(vm.Pointer(arg)) = h.Level()
+	case OpForked:
+		// While the child holds the idle pages too, the parent's next run would copy them.
+		h.trim()
+		h.credit, h.settings.OnCredit = 0, h.settings.OnCredit && arg != 0
 	}
 	return 0, OK
 }

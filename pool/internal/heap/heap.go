@@ -44,9 +44,8 @@ type Config struct {
 // Settings are what may change while a heap is in use.
 type Settings struct {
 	Limit    uint64 // the most bytes to commit
-	Headroom uint64 // the part of Limit that only OpInsist may make busy
 	Window   uint64 // microseconds for which a page must be idle to go back
-	Recheck  bool   // Limit can go stale: see recheck
+	OnCredit bool   // new pages are paid for from the credit that OpCredit adds
 	Poison   bool   // overwrite blocks as they are handed out and freed, and check their padding
 }
 
@@ -58,12 +57,16 @@ type Stats struct {
 	PagesTaken, PagesMoved, PagesReturned, Suspended        uint64
 }
 
+// A Level is what OpLevel reads, at one instant.
+type Level struct{ Committed, Credit, InUse, Weights, Activity uint64 }
+
 // A Heap is one device's pool of memory.
 type Heap struct {
 	stats    Stats
 	settings Settings
 	config   Config
 	closed   bool
+	credit   uint64 // bytes
 
 	regions regionRef
 	idle    uintptr // pages
@@ -90,6 +93,12 @@ func New(config Config, settings Settings) (*Heap, error) {
 	type configBytes = [unsafe.Sizeof(config)]byte
 	*(*configBytes)(unsafe.Pointer(&h.config)) = *(*configBytes)(unsafe.Pointer(&config))
 	return h, nil
+}
+
+// Level returns the heap's level.
+func (h *Heap) Level() Level {
+	s := &h.stats
+	return Level{s.Committed, h.credit, s.InUse, s.Weights, s.Allocs + s.Frees}
 }
 
 // zone returns zone number i, with no bounds check.

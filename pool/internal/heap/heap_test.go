@@ -206,34 +206,46 @@ func TestMeterAndAccountLimit(t *testing.T) {
 
 	Enter(h, OpFree, first, meter)
 	require.Equal(t, [2]int64{512, 1024}, [2]int64{meter.Held, meter.Peak})
-	_, status = Enter(h, OpInsist, 4096, meter)
-	require.Equal(t, OK, status)
+
+	meter.Stopped = true
+	_, status = Enter(h, OpAlloc, 1, meter)
+	require.Equal(t, Stopped, status)
 }
 
-func TestOnlyInsistingUsesTheHeadroom(t *testing.T) {
-	for _, moveSpan := range []uint64{anywhere, 0} {
-		h, _ := newFake(t, false, moveSpan)
-		h.settings.Limit, h.settings.Headroom = 10*pageSize, 2*pageSize
-		mustFree(t, h, mustAlloc(t, h, OpReserve, 8*pageSize-64))
-		mustAlloc(t, h, OpAlloc, 8*pageSize-64)
-		for range 3 { // pages that insisting leaves idle are still not for others
-			_, status := Enter(h, OpAlloc, 1, nil)
-			require.Equal(t, OverLimit, status)
-			mustFree(t, h, mustAlloc(t, h, OpInsist, 2*pageSize-64))
-		}
-		require.Equal(t, h.settings.Limit, h.stats.PeakCommitted)
-		mustAlloc(t, h, OpInsist, 5*pageSize)
+func TestNewPagesNeedCredit(t *testing.T) {
+	for _, slabs := range []bool{false, true} {
+		h, _ := newFake(t, slabs, anywhere)
+		h.settings.OnCredit = true
+		Enter(h, OpCredit, pageSize, nil)
+		short, status := Enter(h, OpAlloc, 3*pageSize-64, nil)
+		require.Equal(t, Short, status)
+		require.EqualValues(t, 2*pageSize, short)
+		require.Zero(t, h.stats.Failures, "it has not been refused yet")
+
+		Enter(h, OpCredit, short, nil)
+		mustFree(t, h, mustAlloc(t, h, OpAlloc, 3*pageSize-64))
+		require.Zero(t, h.credit)
+		mustAlloc(t, h, OpAlloc, 3*pageSize-64) // idle pages cost nothing
+
+		Enter(h, OpCredit, 9*pageSize, nil)
+		Enter(h, OpCredit, 0, nil)
+		_, status = Enter(h, OpAlloc|Denied, pageSize, nil)
+		require.Equal(t, Short, status)
+		require.EqualValues(t, 1, h.stats.Failures)
 	}
 }
 
-func TestARecentBlockDoesNotLeadIntoTheHeadroom(t *testing.T) {
-	h, _ := newFake(t, false, anywhere)
-	h.settings.Limit, h.settings.Headroom = 3*pageSize, pageSize
-	mustAlloc(t, h, OpReserve, 100)
-	mustAlloc(t, h, OpAlloc, 100) // few bytes are in use, but every ordinary page
-	mustFree(t, h, mustAlloc(t, h, OpInsist, pageSize/2))
-	_, status := Enter(h, OpAlloc, pageSize/2, nil)
-	require.Equal(t, OverLimit, status)
+func TestAForkedChildKeepsNoIdlePagesOrCredit(t *testing.T) {
+	for canAsk, want := range []Status{OK, Short} {
+		h, _ := newFake(t, false, anywhere)
+		h.settings.OnCredit = true
+		Enter(h, OpCredit, 20*pageSize, nil)
+		mustFree(t, h, mustAlloc(t, h, OpAlloc, 5*pageSize))
+		Enter(h, OpForked, uintptr(canAsk), nil)
+		require.Zero(t, h.stats.Committed)
+		_, status := Enter(h, OpAlloc, 1, nil)
+		require.Equal(t, want, status)
+	}
 }
 
 func TestIdlePagesMakeRoomWhereTheyCannotMove(t *testing.T) {

@@ -62,8 +62,8 @@ func (h *Heap) back(r *region, page, end uintptr, q *request) Status {
 			stop++
 		}
 		size := uint64(stop-page) * pageSize
-		if size > h.room(q) {
-			return OverLimit
+		if status := h.afford(q, size); status != OK {
+			return status
 		}
 		if h.config.Pager.Commit(r.addr(page), size, sparse) != nil {
 			return OutOfMemory
@@ -122,6 +122,7 @@ func (h *Heap) took(r *region, first, end uintptr) {
 	s := &h.stats
 	s.PagesTaken += uint64(end - first)
 	s.Committed += uint64(end-first) * pageSize
+	h.credit -= min(h.credit, uint64(end-first)*pageSize)
 	s.PeakCommitted = max(s.PeakCommitted, s.Committed)
 }
 

@@ -42,15 +42,12 @@ func (s *shelf) pop() tlsf.Ref {
 	return s.blocks.Pop()
 }
 
-// shelve keeps a retired block if there is room, and otherwise recycles it. While
-// the headroom is in use it keeps none, or an ordinary request could be handed one
-// that lies there.
+// shelve keeps a retired block if there is room, and otherwise recycles it.
 func (h *Heap) shelve(block tlsf.Ref) {
 	size := block.Get().Size
 	i := shelfOf(size)
 	s := &h.recent.shelves[i]
-	inHeadroom := h.stats.Committed-uint64(h.idle)*pageSize > h.settings.Limit-h.settings.Headroom
-	if s.count == shelfDepth || s.count != 0 && s.size != size || inHeadroom {
+	if s.count == shelfDepth || s.count != 0 && s.size != size {
 		h.recycle(block)
 		return
 	}

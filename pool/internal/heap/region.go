@@ -57,11 +57,10 @@ func (h *Heap) addRegion(q *request) (tlsf.Ref, Status) {
 	want := uintptr(h.config.Paging.Span)
 	if h.config.Slabs {
 		// A slab is paid for at once, so slabs start small and grow with the heap.
-		room := uintptr(h.room(q))
-		if need > room {
-			return 0, OverLimit
+		if status := h.afford(q, uint64(need)); status != OK {
+			return 0, status
 		}
-		want = min(want, room, uintptr(h.stats.Committed)/8) &^ (pageSize - 1)
+		want = min(want, uintptr(h.room()), uintptr(h.stats.Committed)/8) &^ (pageSize - 1)
 	}
 	for size := max(need, want); ; size = need {
 		if base, err := h.config.Pager.Reserve(uint64(size)); err == nil {

@@ -1,7 +1,5 @@
 package heap
 
-import "math"
-
 // A tick holds the heap's lock, so it returns a few pages at a time and lets
 // allocations in between.
 const (
@@ -13,7 +11,6 @@ const (
 type timer struct {
 	lowWater uintptr // the fewest idle pages at any time in this window
 	events   uint64  // Frees + Reserves as the window began
-	checked  uint64  // InUse up to which the limit need not be checked again
 	weights  uint64  // Weights as the window began
 	untidy   bool    // OpTidy came in this window
 }
@@ -43,29 +40,13 @@ func (h *Heap) tick() (wait uintptr, chores Status) {
 	if quiet || t.untidy || h.stats.Weights != t.weights {
 		chores = TrimMalloc
 	}
-	t.events, t.weights, t.checked, t.untidy = events, h.stats.Weights, h.stats.Committed, false
+	t.events, t.weights, t.untidy = events, h.stats.Weights, false
 	if quiet {
 		t.lowWater = 0
 		return 0, chores
 	}
 	t.lowWater = h.idle
 	return uintptr(h.settings.Window), chores
-}
-
-// recheck reports whether the caller should bring the limit up to date before a
-// request is served. That is so when the heap first grows much in a window, or
-// after new weights; steady work never asks.
-func (h *Heap) recheck(op Op, size uint64) bool {
-	const much = 8 * pageSize
-	t, inUse := &h.timer, h.stats.InUse+size
-	switch {
-	case op == OpReserve: // the load is not over, so it is too soon
-		t.checked = inUse
-	case op == OpAlloc && inUse > t.checked+much:
-		t.checked = math.MaxUint64 - much
-		return true
-	}
-	return false
 }
 
 // trim returns all the memory that it can, and the number of pages.

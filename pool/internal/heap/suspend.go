@@ -60,12 +60,11 @@ func (h *Heap) Evict(account AccountRef, e Extent) error {
 
 // Restore backs an evicted extent with uninitialised memory.
 func (h *Heap) Restore(account AccountRef, e Extent) Status {
-	limit := h.settings.Limit - h.settings.Headroom
 	commit := func() Status {
 		switch {
 		case h.closed:
 			return Closed
-		case h.stats.Committed+e.Size > limit:
+		case h.stats.Committed+e.Size > h.settings.Limit:
 			return OverLimit
 		case h.config.Pager.Commit(e.Addr, e.Size, false) != nil:
 			return OutOfMemory

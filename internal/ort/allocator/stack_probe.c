@@ -1,28 +1,26 @@
-#include "loop_probe.h"
+#include "stack_probe.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdbool.h>
+#include <time.h>
 
 typedef struct {
   ortshim_probe *probe;
   pthread_t caller;
-  atomic_bool recorded;
+  atomic_int recorded;
 } loop;
 
-// The other thread waits, so that the caller gets one of the two iterations.
+// Each of the two iterations waits for the other, so that they get a thread each.
 static void body(void *arg, size_t iteration) {
   loop *l = arg;
-  if (pthread_equal(pthread_self(), l->caller)) {
-    ortshim_backtrace(&l->probe->inside);
-    l->recorded = true;
-  }
-  while (!l->recorded) sched_yield();
+  ortshim_backtrace(pthread_equal(pthread_self(), l->caller) ? &l->probe->inside : &l->probe->worker);
+  l->recorded++;
+  for (time_t start = time(NULL); l->recorded < 2 && time(NULL) - start < 3;) sched_yield();
 }
 
 static void compute(void *kernel, OrtKernelContext *context) {
-  loop l = {kernel, pthread_self(), false};
+  loop l = {kernel, pthread_self(), 0};
   const OrtApi *api = l.probe->api;
   OrtValue *output;
   ortshim_backtrace(&l.probe->outside);

@@ -1,11 +1,11 @@
-// Telling whether a thread is inside one of ORT's parallel loops: see loop.go.
+// Telling where in ORT a thread is: see stack.go.
 
-#ifndef ORTSHIM_LOOP_H
-#define ORTSHIM_LOOP_H
+#ifndef ORTSHIM_STACK_H
+#define ORTSHIM_STACK_H
 
 #include <stdint.h>
 
-enum { ORTSHIM_MAX_FRAMES = 32 };
+enum { ORTSHIM_MAX_FRAMES = 64 };
 
 typedef struct {
   int32_t count;

@@ -1,4 +1,4 @@
-#include "loop.h"
+#include "stack.h"
 
 #include <unwind.h>
 
