@@ -13,7 +13,7 @@ with_ort = export ORTSHIM_LIBRARY="$${ORTSHIM_LIBRARY:-$$(build/bin/ortshim inst
 demo: command
 	$(with_ort) build/bin/ortshim compare testdata/unet.onnx
 
-include cabi/rules.mk bench/rules.mk python/tests/ways/rules.mk
+include cabi/rules.mk bench/rules.mk python/tests/ways/rules.mk python/tests/container/rules.mk
 
 # Tests read ORT and the environment in ways that Go's test cache cannot see.
 test: command
