@@ -14,6 +14,9 @@ import (
 var accepted = map[string]int64{
 	"0":                   0,
 	"1048576":             1 << 20,
+	"2e9":                 2e9,
+	"1.5E+09":             1.5e9,
+	"2e":                  2e18,
 	"010":                 10,
 	"100 B":               100,
 	"2GiB":                2 << 30,
@@ -31,7 +34,10 @@ var accepted = map[string]int64{
 var rejected = map[string]string{
 	"":                    "not a number",
 	"GiB":                 "not a number",
-	"1e9":                 "not a number",
+	"1e9 MB":              "not a number",
+	"1e-3":                "not a number",
+	"1e99":                "not a number",
+	"9.3e18":              "too large",
 	"0x10":                "not a number",
 	"1.2.3 MB":            "not a number",
 	"1 000":               "not a number",
@@ -69,6 +75,10 @@ func TestParseLimit(t *testing.T) {
 		got, err := bytesize.ParseLimit(text)
 		require.NoError(t, err)
 		assert.Equal(t, want, got, "%q", text)
+	}
+	for _, text := range []string{"0", "0 MiB", "0e3"} {
+		_, err := bytesize.ParseLimit(text)
+		assert.ErrorContains(t, err, "write none for no limit", "%q", text)
 	}
 }
 

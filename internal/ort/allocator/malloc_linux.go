@@ -90,20 +90,20 @@ func ortshim_allocator_place(block C.uintptr_t, size C.size_t) {
 // is to fail, it gets a spilled block, or with none goes to the C heap after all.
 //
 //export ortshim_allocator_malloc_refused
-func ortshim_allocator_malloc_refused(r *C.ortshim_refusal, size C.size_t, canSpill C.bool) (block C.uintptr_t, fail bool) {
+func ortshim_allocator_malloc_refused(refusal *C.ortshim_refusal, size C.size_t, canSpill C.bool) (block C.uintptr_t, fail bool) {
 	work, hopeful, err := policy.Work(), false, errNoRoom
 	if work != nil {
 		hopeful, err = work.Refusal()
 	}
 	for base := range watched.All() {
 		lib, _ := capi.At(base)
-		switch at := placeOf(lib, &r.stack); {
+		switch at := placeOf(lib, &refusal.stack); {
 		case !at.inORT:
 			continue
 		case at.safe && work == nil && !at.onWorker: // a session that is not served
 			return 0, false
 		case at.safe:
-			throw(r, lib, at, hopeful, err)
+			throw(refusal, lib, at, hopeful, err)
 			return 0, true
 		}
 		if work != nil {

@@ -3,6 +3,7 @@
 #ifndef ORTSHIM_MALLOC_LINUX_H
 #define ORTSHIM_MALLOC_LINUX_H
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 #include "allocator.h"
