@@ -47,7 +47,8 @@ type seat struct {
 	entry    Entry // the last that was readable
 	readable bool
 	held     bool
-	checked  int64 // when that was known
+	holder   int32 // its process, or zero for one in another namespace
+	checked  int64 // when those were known
 }
 
 // Open takes a seat in the ledger of that name, which it creates if need be, in a
@@ -104,9 +105,14 @@ func lock(fd, at int) error {
 // lockIn returns the last byte of some lock in a range, even one of this process's.
 // A count of zero means all the rest.
 func lockIn(fd, from, count int) (at int, found bool) {
-	query := unix.Flock_t{Type: unix.F_WRLCK, Start: int64(from), Len: int64(count)}
-	err := unix.FcntlFlock(uintptr(fd), unix.F_OFD_GETLK, &query)
-	return max(from, int(query.Start+query.Len-1)), err == nil && query.Type != unix.F_UNLCK
+	some, found := findLock(fd, from, count)
+	return max(from, int(some.Start+some.Len-1)), found
+}
+
+func findLock(fd, from, count int) (some unix.Flock_t, found bool) {
+	some = unix.Flock_t{Type: unix.F_WRLCK, Start: int64(from), Len: int64(count)}
+	err := unix.FcntlFlock(uintptr(fd), unix.F_OFD_GETLK, &some)
+	return some, err == nil && some.Type != unix.F_UNLCK
 }
 
 // Write replaces the process's entry, and dates it.
@@ -149,8 +155,11 @@ func (l *Ledger) read() (whole bool) {
 			continue
 		}
 		if now-s.checked > int64(recheck) || !s.held && s.record != l.records[i] {
-			_, s.held = lockIn(l.fd, liveLocks+i, 1)
-			s.checked = now
+			live, held := findLock(l.fd, liveLocks+i, 1)
+			if live.Pid != s.holder { // the new one's record may never be readable
+				s.entry, s.readable = Entry{}, false
+			}
+			s.held, s.holder, s.checked = held, live.Pid, now
 		}
 		if s.record = l.records[i]; !s.held {
 			s.entry, s.readable = Entry{}, false
@@ -167,7 +176,12 @@ func (l *Ledger) read() (whole bool) {
 }
 
 // Intact reports whether a newcomer would find this ledger, and this seat's pipe.
-func (l *Ledger) Intact() bool { return isAt(l.file, l.path) && isAt(l.bell, l.bellOf(l.seat)) }
+// It takes the seat's locks again, since the process loses them whenever it closes any
+// descriptor of the file.
+func (l *Ledger) Intact() bool {
+	return isAt(l.file, l.path) && isAt(l.bell, l.bellOf(l.seat)) &&
+		lock(l.fd, claimLocks+l.seat) == nil && lock(l.fd, liveLocks+l.seat) == nil
+}
 
 func isAt(file *os.File, path string) bool {
 	opened, _ := file.Stat()
