@@ -41,8 +41,9 @@ type Group struct {
 	heir bool
 }
 
-// Limit returns the group's limit, or zero if it has none.
-func (g Group) Limit() (int64, error) {
+// Limit returns the group's limit, or zero if it has none. With an error, it is the
+// least of those that could be read.
+func (g Group) Limit() (_ int64, failure error) {
 	// For none, version 2 says "max" and version 1 a number near the largest.
 	const none = math.MaxInt64 / 2
 	least := int64(none)
@@ -51,7 +52,7 @@ func (g Group) Limit() (int64, error) {
 		case err == nil:
 			least = min(least, max(limit, 1))
 		case !errors.Is(err, fs.ErrNotExist):
-			return 0, err
+			failure = err
 		}
 	}
 	if g.heir {
@@ -59,7 +60,7 @@ func (g Group) Limit() (int64, error) {
 			least = min(least, inherited)
 		}
 	}
-	return least % none, nil
+	return least % none, failure
 }
 
 // A Usage says how much of a group's limit is taken.

@@ -16,14 +16,16 @@ import (
 // whether or not they have limits. It leaves out those that it cannot see.
 func (f *Finder) Groups() []Group {
 	memberships, err := os.ReadFile(filepath.Join(f.Root, "/proc/self/cgroup"))
-	if err == nil && !bytes.Equal(memberships, f.memberships) {
-		f.memberships, f.groups = memberships, find(f.Root, memberships)
+	if err != nil || bytes.Equal(memberships, f.memberships) {
+		return f.groups
+	}
+	if table, err := os.ReadFile(filepath.Join(f.Root, "/proc/self/mountinfo")); err == nil {
+		f.memberships, f.groups = memberships, find(f.Root, memberships, table)
 	}
 	return f.groups
 }
 
-func find(root string, memberships []byte) []Group {
-	table, _ := os.ReadFile(filepath.Join(root, "/proc/self/mountinfo"))
+func find(root string, memberships, table []byte) []Group {
 	mounts, _ := mountinfo.GetMountsFromReader(bytes.NewReader(table), mountinfo.FSTypeFilter("cgroup", "cgroup2"))
 
 	var groups []Group
