@@ -99,17 +99,6 @@ func ortshim_binding_failed(key C.uintptr_t, message *C.char, spans *C.ortshim_s
 	return verdict(w.Err())
 }
 
-// ortshim_binding_loaded follows an attempt at a load that ORT has completed. If it
-// fails, the session must be dropped, and the error is the attempt's.
-//
-//export ortshim_binding_loaded
-func ortshim_binding_loaded(key C.uintptr_t) C.int {
-	if w := current(key); w != nil {
-		return verdict(w.Spilled())
-	}
-	return C.ORTSHIM_OK
-}
-
 func verdict(err error) C.int {
 	if err == nil {
 		return C.ORTSHIM_OK

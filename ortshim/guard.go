@@ -40,7 +40,7 @@ func (rt *Runtime) NewGuard(options ...Option) (*Guard, error) {
 // charges the session's weights to the guard. It waits, and may call create
 // again, as [Guard.Do] does.
 func (g *Guard) Load(ctx context.Context, size int64, create func() error) error {
-	return g.blame("load", g.served.Load(ctx, size, create, nil))
+	return g.blame("load", g.served.Load(ctx, size, create))
 }
 
 // Do calls run, which runs the session on inputs of size bytes, once the memory

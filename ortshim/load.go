@@ -61,7 +61,7 @@ func (rt *Runtime) load(model capi.Model, size int64, settings loadSettings) (*S
 	err = served.Load(context.Background(), size, func() (err error) {
 		native, err = options.NewSession(model)
 		return err
-	}, func() { native.Release() })
+	})
 	if err != nil {
 		served.Close()
 		return nil, err

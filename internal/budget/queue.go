@@ -44,6 +44,8 @@ func outlookOf(free, loose int64, all ledger.Work) outlook {
 type ticket struct {
 	// need is the most bytes that the work is expected to hold at once.
 	need int64
+	// least is what it is known to need.
+	least int64
 	// inputs is how many bytes of the limit its inputs take, if that is known.
 	inputs int64
 	// holds returns the bytes that it holds now, in the pool and outside it.
@@ -210,7 +212,10 @@ func (q *queue) choose(o outlook) (first int64) {
 	now, quiet := ledger.Now(), o.all.Running == 0
 	q.waiting = slices.DeleteFunc(q.waiting, func(t *ticket) (leaves bool) {
 		if !t.alone && t.need > o.atBest {
-			t.need = 0 // it will be refused, or the guess is wrong; waiting helps with neither
+			// It will be refused, or else the guess is wrong. Waiting helps only if it may fit.
+			if t.need = 0; 0 < t.least && t.least <= o.soon {
+				t.need = o.soon
+			}
 		}
 		if t.need <= o.soon || t.need+t.inputs > o.atBest || o.atBest-o.soon < q.grain {
 			t.blocked = 0

@@ -127,14 +127,20 @@ func (r *Run) Begin(d Demand) (admitted bool) {
 	return r.Admitted()
 }
 
+// loadPeak is how many times its size a model can take in the C heap as it loads.
+const loadPeak = 3
+
 // expect fills in the tickets for an attempt at the work.
 func (r *Run) expect() {
 	r.hasWaited, r.waited = false, nil
 	for i := range r.stops {
 		s := &r.stops[i]
 		t := &s.ticket
-		if t.need, t.inputs, t.alone = r.Demand.Bytes, 0, false; !r.Demand.Load {
+		t.need, t.least, t.inputs, t.alone = r.Demand.Bytes, 0, 0, false
+		if !r.Demand.Load {
 			t.need = s.account.history.estimate(r.Demand.Bytes)
+		} else if s.whose == pool.OfBacker && r.shared().InCgroup() {
+			t.need, t.least = min(t.need, unlimited)*loadPeak, t.need
 		}
 		t.light = s.whose != pool.OfAccount && !r.Demand.Load && r.retries == 0 && 0 < t.need && t.need < heavy
 	}

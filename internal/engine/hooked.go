@@ -5,7 +5,6 @@ import (
 	"errors"
 	"unsafe"
 
-	"github.com/ortshim/go-ortshim/internal/ort/allocator"
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/internal/ort/hooks"
 	"github.com/ortshim/go-ortshim/memoryinfo"
@@ -37,13 +36,7 @@ func (hooked) BeginLoad(load hooks.Load) (unsafe.Pointer, hooks.EndLoad, error) 
 		options.Release()
 		return nil, nil, err
 	}
-	spills := allocator.MarkSpills()
-	return options.Pointer, func(session uintptr, err error, discard func()) (again bool, _ error) {
-		if err == nil {
-			if err = spills.Weights(); err != nil {
-				discard()
-			}
-		}
+	return options.Pointer, func(session uintptr, err error) (again bool, _ error) {
 		if again, err = s.again(0, err, load.Footprint); again {
 			return true, err
 		}
@@ -92,7 +85,7 @@ func (w *Work) waitUnless(options hooks.RunOptions) bool {
 	return err == nil || errors.Is(err, context.Canceled)
 }
 
-func endUnserved(_ uintptr, err error, _ func()) (again bool, _ error) {
+func endUnserved(_ uintptr, err error) (again bool, _ error) {
 	Tidy()
 	return false, err
 }

@@ -22,9 +22,8 @@ type Work struct {
 	session *Session
 	run     *budget.Run
 
-	failure error               // of the last attempt
-	spills  allocator.SpillMark // as the work began
-	nested  int                 // calls that have been entered inside this one
+	failure error // of the last attempt
+	nested  int   // calls that have been entered inside this one
 }
 
 // byScope finds the *Work that a thread has entered.
@@ -62,19 +61,8 @@ func (w *Work) close() {
 }
 
 // Load admits the loading of a model of size bytes, and calls create for each attempt.
-// Discard undoes one that ORT completed, but past the limit. It is nil if create
-// goes through the hooks, which do that.
-func (s *Session) Load(ctx context.Context, size int64, create func() error, discard func()) error {
-	return s.do(ctx, budget.Demand{Bytes: size, Load: true}, nil, func(in scope.Scope) error {
-		spills := allocator.MarkSpills()
-		err := in.Do(create)
-		if err == nil && discard != nil {
-			if err = spills.Weights(); err != nil {
-				discard()
-			}
-		}
-		return err
-	})
+func (s *Session) Load(ctx context.Context, size int64, create func() error) error {
+	return s.do(ctx, budget.Demand{Bytes: size, Load: true}, nil, func(in scope.Scope) error { return in.Do(create) })
 }
 
 // Run admits a run whose inputs have size bytes, and calls run for each attempt. That
@@ -106,7 +94,7 @@ func (s *Session) begin(ctx context.Context, d budget.Demand) (*Work, error) {
 		s.works.GiveBack(w)
 		return nil, err
 	}
-	w.failure, w.spills = nil, allocator.MarkSpills()
+	w.failure = nil
 	w.run.Begin(d)
 	return w, nil
 }
@@ -183,10 +171,6 @@ func (w *Work) Retry(err error, touches Footprint) bool {
 		return inputs, !overwrites(read, written)
 	})
 }
-
-// Spilled fails if a load that ORT has completed must be undone, since weights of it
-// are past the limit. The error is then the attempt's.
-func (w *Work) Spilled() error { return w.spills.Weights() }
 
 // Err returns why the last step failed, with any refusal of memory recognised.
 func (w *Work) Err() error { return w.failure }

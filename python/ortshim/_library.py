@@ -106,7 +106,6 @@ class Handle:
         self.arenas = _step(self._library.ortshim_binding_arenas, c_size_t, c_char_p)
         self.shrink = _step(self._library.ortshim_binding_shrink, c_size_t, c_char_p, c_char_p)
         self.wait = _step(self._library.ortshim_binding_wait)
-        self.loaded = _step(self._library.ortshim_binding_loaded)
         self.release = _step(self._library.ortshim_binding_release)
 
     def _method(self, which: int) -> Callable[..., int]:

@@ -32,13 +32,8 @@ def _from_model(
         original(session, *given, **named)
         return session._sess
 
-    before = dict(vars(session))
-
-    def discard() -> None:  # several of the attributes keep the native session alive
-        session.__dict__ = dict(before)
-
     try:
-        _load(handle, create, discard, session._sess_options, session._model_path or "", len(session._model_bytes or b""))
+        _load(handle, create, session._sess_options, session._model_path or "", len(session._model_bytes or b""))
     except _library.OverLimitError:
         session.disable_fallback()  # or it would blame the provider, and try again
         raise
@@ -48,36 +43,25 @@ def _from_package(
     handle: Handle, original: Callable[..., object], component: object, options: Options | None = None
 ) -> object:
     if options is not None:
-        return _load(handle, functools.partial(original, component), lambda: None, options, "", 0)
+        return _load(handle, functools.partial(original, component), options, "", 0)
     if handle.every_session:
         warnings.warn("ortshim: a model package's session is served only if it is given options", RuntimeWarning, 1)
     return original(component, None)
 
 
-def _load(
-    handle: Handle, create: Create, discard: Callable[[], None], options: Options | None, path: str, size: int
-) -> native.InferenceSession:
+def _load(handle: Handle, create: Create, options: Options | None, path: str, size: int) -> native.InferenceSession:
     if not (options is None or isinstance(options, Options)):  # that is for ONNX Runtime to report
         return create(options)
     before = options and (options.enable_mem_pattern, options.execution_mode)
     choice = _library.entry(options, "session.use_env_allocators")
     key, session = ctypes.c_size_t(), None
-
-    def attempt() -> native.InferenceSession:
-        made = create(options)
-        if handle.loaded(key):
-            del made  # the exception would keep it
-            discard()
-            raise _library.OverLimitError(handle.last_error())
-        return made
-
     try:
         if choice or handle.every_session:
             handle.call("ortshim_binding_load", os.fsencode(path), size, choice.encode(), ctypes.byref(key))
         if key:
             options = options or Options()
             _library.apply(options)
-        session = _work.attempt(handle, key.value, _work.MUST_WAIT, attempt)
+        session = _work.attempt(handle, key.value, _work.MUST_WAIT, lambda: create(options))
     finally:
         handle.end(key.value)
         if before and options:  # the session has its own copy

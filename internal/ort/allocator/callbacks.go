@@ -37,8 +37,9 @@ func ortshim_allocator_refused(c *C.ortshim_allocator, r *C.ortshim_refusal, op,
 		hopeful, err = work.Refusal()
 	}
 	at := placeOf(a.lib, &r.stack)
-	if !at.safe && size <= pool.MaxSize {
-		if block := a.serve(uint64(size), op == c.reserve, err); block != 0 {
+	// The one loop that reserves weights, which prepacks them, catches what each turn throws.
+	if !at.safe && op != c.reserve && size <= pool.MaxSize {
+		if block := a.serve(uint64(size)); block != 0 {
 			if work != nil {
 				work.Stop()
 			}
@@ -50,15 +51,11 @@ func ortshim_allocator_refused(c *C.ortshim_allocator, r *C.ortshim_refusal, op,
 }
 
 // serve finds a block for a request that has been refused, or returns zero.
-func (a *Allocator) serve(size uint64, weight bool, why error) uintptr {
-	alloc := a.pool.Alloc
-	if weight {
-		alloc = a.pool.Reserve
-	}
+func (a *Allocator) serve(size uint64) uintptr {
 	// Only the session's own limit may have been in the way.
-	block, err := alloc(size)
+	block, err := a.pool.Alloc(size)
 	if source := a.pool.Provider(); err != nil && source.Info() == memoryinfo.Host {
-		return spill(uintptr(size+source.Layout().Pad), weight, why)
+		return spill(uintptr(size + source.Layout().Pad))
 	}
 	return uintptr(block)
 }

@@ -28,7 +28,10 @@ typedef void *(*source)(size_t size, uintptr_t with);
 static void *by_malloc(size_t size, uintptr_t with) { return malloc(size); }
 static void *by_calloc(size_t size, uintptr_t with) { return calloc(1, size); }
 static void *by_realloc(size_t size, uintptr_t block) { return realloc((void *)block, size); }
-static void *by_new(size_t size, uintptr_t with) { return ortshim_watch.new_object(size); }
+
+static void *by_new(size_t size, uintptr_t alignment) {
+  return alignment ? ortshim_watch.new_aligned(size, alignment) : ortshim_watch.new_object(size);
+}
 
 static void *by_memalign(size_t size, uintptr_t alignment) {
   void *block;
@@ -79,14 +82,24 @@ int ortshim_posix_memalign(void **block, size_t alignment, size_t size) {
   return (*block = ask(by_memalign, size, alignment)) ? 0 : errno;
 }
 
+static inline bool unspill(void *block) { return ortshim_may_be_spilled(block) && ortshim_allocator_unspill((uintptr_t)block); }
+
 void ortshim_heap_free(void *block) {
-  if (!ortshim_may_be_spilled(block) || !ortshim_allocator_unspill((uintptr_t)block)) free(block);
+  if (!unspill(block)) free(block);
 }
 
 void *ortshim_new(size_t size) { return due(size) ? ask(by_new, size, 0) : ortshim_watch.new_object(size); }
 
+void *ortshim_new_aligned(size_t size, size_t alignment) { return due(size) ? ask(by_new, size, alignment) : by_new(size, alignment); }
+
 void *ortshim_new_in_scope(size_t size) { return ortshim_current_scope ? ortshim_new(size) : ortshim_watch.new_object(size); }
 
 void ortshim_delete(void *block) {
-  if (!ortshim_may_be_spilled(block) || !ortshim_allocator_unspill((uintptr_t)block)) ortshim_watch.delete_object(block);
+  if (!unspill(block)) ortshim_watch.delete_object(block);
 }
+
+void ortshim_delete_aligned(void *block, size_t alignment) {
+  if (!unspill(block)) ortshim_watch.delete_aligned(block, alignment);
+}
+
+void ortshim_delete_sized_aligned(void *block, size_t size, size_t alignment) { ortshim_delete_aligned(block, alignment); }

@@ -25,6 +25,23 @@ import (
 // such a request. Smaller ones go straight to the C heap.
 const least, step = 16 << 10, 1 << 20
 
+// These are what takes the place of each function that ORT imports. The forms of new
+// that do not throw call the others, inside the C++ runtime.
+var (
+	allocs = map[string]uintptr{
+		"malloc": uintptr(C.ortshim_malloc), "calloc": uintptr(C.ortshim_calloc), "posix_memalign": uintptr(C.ortshim_posix_memalign),
+		"_Znwm": uintptr(C.ortshim_new), "_ZnwmSt11align_val_t": uintptr(C.ortshim_new_aligned),
+		"_Znam": uintptr(C.ortshim_new), "_ZnamSt11align_val_t": uintptr(C.ortshim_new_aligned),
+	}
+	frees   = map[string]uintptr{"free": uintptr(C.ortshim_heap_free), "realloc": uintptr(C.ortshim_realloc)}
+	deletes = map[string]uintptr{
+		"_ZdlPv": uintptr(C.ortshim_delete), "_ZdlPvSt11align_val_t": uintptr(C.ortshim_delete_aligned),
+		"_ZdaPv": uintptr(C.ortshim_delete), "_ZdaPvSt11align_val_t": uintptr(C.ortshim_delete_aligned),
+		"_ZdlPvm": uintptr(C.ortshim_delete), "_ZdlPvmSt11align_val_t": uintptr(C.ortshim_delete_sized_aligned),
+		"_ZdaPvm": uintptr(C.ortshim_delete), "_ZdaPvmSt11align_val_t": uintptr(C.ortshim_delete_sized_aligned),
+	}
+)
+
 var (
 	watching sync.Mutex
 	watched  = fork.NewMap[capi.Base, bool]("watched heaps")
@@ -49,10 +66,7 @@ func WatchMalloc(lib *capi.Library) error {
 			return (*[0]byte)(vm.Pointer(cmp.Or(program.Symbol(name), image.Symbol(name))))
 		}
 		w.new_object, w.delete_object = find("_Znwm"), find("_ZdlPv")
-	}
-	deletes := map[string]uintptr{}
-	for _, name := range []string{"_ZdlPv", "_ZdlPvm", "_ZdaPv", "_ZdaPvm"} {
-		deletes[name] = uintptr(C.ortshim_delete)
+		w.new_aligned, w.delete_aligned = find("_ZnwmSt11align_val_t"), find("_ZdlPvSt11align_val_t")
 	}
 	// What frees comes first, since it must know of every spilled block. Strings, such as
 	// those that hold a model's weights, grow inside the C++ runtime.
@@ -62,12 +76,9 @@ func WatchMalloc(lib *capi.Library) error {
 	}{
 		{lib.Thrower, deletes},
 		{uintptr(lib.Base), deletes},
-		{uintptr(lib.Base), map[string]uintptr{"free": uintptr(C.ortshim_heap_free), "realloc": uintptr(C.ortshim_realloc)}},
+		{uintptr(lib.Base), frees},
 		{lib.Thrower, map[string]uintptr{"_Znwm": uintptr(C.ortshim_new_in_scope)}},
-		{uintptr(lib.Base), map[string]uintptr{
-			"malloc": uintptr(C.ortshim_malloc), "calloc": uintptr(C.ortshim_calloc), "posix_memalign": uintptr(C.ortshim_posix_memalign),
-			"_Znwm": uintptr(C.ortshim_new), "_Znam": uintptr(C.ortshim_new),
-		}},
+		{uintptr(lib.Base), allocs},
 	} {
 		if err := dl.Redirect(change.library, change.to); err != nil {
 			return err
@@ -110,7 +121,7 @@ func ortshim_allocator_malloc_refused(refusal *C.ortshim_refusal, size C.size_t,
 			work.Stop()
 		}
 		if canSpill && size <= pool.MaxSize {
-			return C.uintptr_t(spill(uintptr(size), false, err)), false
+			return C.uintptr_t(spill(uintptr(size))), false
 		}
 	}
 	return 0, false

@@ -17,16 +17,8 @@ import (
 // A block that fits under no limit and cannot be refused is spilled: it is mapped from
 // a file with no name. The kernel can write such pages out, so they kill nobody.
 
-type spilled struct {
-	Size   uintptr
-	Weight bool
-	Number uint64
-	Why    string
-}
-
 var (
-	spills     = fork.NewMap[uintptr, spilled]("spilled blocks") // by address
-	lastSpill  atomic.Uint64
+	spills     = fork.NewMap[uintptr, uintptr]("spilled blocks") // sizes, by address
 	noDiskOnce sync.Once
 )
 
@@ -35,7 +27,7 @@ func countSpills(change int32) {
 }
 
 // spill returns zero if the system has no memory of any kind.
-func spill(size uintptr, weight bool, why error) uintptr {
+func spill(size uintptr) uintptr {
 	addr, err := vm.MapScratchFile(size)
 	if err != nil {
 		if !errors.Is(err, errors.ErrUnsupported) {
@@ -47,7 +39,7 @@ func spill(size uintptr, weight bool, why error) uintptr {
 			return 0
 		}
 	}
-	spills.Store(addr, spilled{size, weight, lastSpill.Add(1), refusalText(why)})
+	spills.Store(addr, size)
 	countSpills(1)
 	return addr
 }
@@ -56,37 +48,17 @@ func spill(size uintptr, weight bool, why error) uintptr {
 //
 //export ortshim_allocator_unspill
 func ortshim_allocator_unspill(addr C.uintptr_t) bool {
-	block, found := spills.Load(uintptr(addr))
+	size, found := spills.Load(uintptr(addr))
 	if found {
 		spills.Delete(uintptr(addr))
 		countSpills(-1)
-		_ = vm.Unmap(uintptr(addr), block.Size)
+		_ = vm.Unmap(uintptr(addr), size)
 	}
 	return found
 }
 
 //export ortshim_allocator_spilled_size
 func ortshim_allocator_spilled_size(addr C.uintptr_t) C.size_t {
-	block, _ := spills.Load(uintptr(addr))
-	return C.size_t(block.Size)
-}
-
-// A SpillMark is a moment in the history of spilled blocks.
-type SpillMark uint64
-
-// MarkSpills returns the present one.
-func MarkSpills() SpillMark { return SpillMark(lastSpill.Load()) }
-
-// Weights fails if weights that were spilled after the mark are still there. The load
-// that made them must be undone, or they would stay past the limit.
-func (m SpillMark) Weights() error {
-	if m == MarkSpills() {
-		return nil
-	}
-	for _, block := range spills.All() {
-		if block.Weight && block.Number > uint64(m) {
-			return Classify(errors.New(block.Why))
-		}
-	}
-	return nil
+	size, _ := spills.Load(uintptr(addr))
+	return C.size_t(size)
 }

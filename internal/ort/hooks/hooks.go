@@ -116,17 +116,13 @@ func (c call) retry(again bool) bool {
 	return again
 }
 
-// replace gives the program another error in place of the original's, if they differ.
-func (c call) replace(original, err error) {
-	if err == nil || original != nil && err.Error() == original.Error() {
-		return
-	}
-	code := capi.CodeFail
-	if original != nil {
-		code = int(C.ortshim_GetErrorCode(c.api(), c.status()))
+// replace gives the program a fuller error in place of the original's, if there is one.
+func (c call) replace(original, fuller error) {
+	if original != nil && fuller.Error() != original.Error() {
+		code := int(C.ortshim_GetErrorCode(c.api(), c.status()))
 		C.ortshim_ReleaseStatus(c.api(), c.status())
+		c.frame.result = C.uintptr_t(uintptr(capi.NewStatus(c.lib.API, code, fuller.Error())))
 	}
-	c.frame.result = C.uintptr_t(uintptr(capi.NewStatus(c.lib.API, code, err.Error())))
 }
 
 // proceed goes on to the original, or else returns an error to the program.

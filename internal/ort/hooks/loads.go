@@ -1,6 +1,5 @@
 package hooks
 
-// #include "abi_hooks.h"
 // #include "thunks.h"
 import "C"
 
@@ -9,7 +8,6 @@ import (
 
 	"github.com/ortshim/go-ortshim/internal/ort/capi"
 	"github.com/ortshim/go-ortshim/internal/span"
-	"github.com/ortshim/go-ortshim/internal/sys/vm"
 )
 
 // A Load is a call that creates a session.
@@ -24,8 +22,8 @@ type Load struct {
 }
 
 // An EndLoad is told how each attempt at a load ended, and returns the error which the
-// program should see. If it does not want a session that was made, it calls discard.
-type EndLoad func(session uintptr, err error, discard func()) (again bool, _ error)
+// program should see.
+type EndLoad func(session uintptr, err error) (again bool, _ error)
 
 // A loader says where a slot that creates a session has its arguments. The first is
 // always the environment, so zero means none.
@@ -50,10 +48,7 @@ func (l loader) hook(c call) bool {
 	}
 	end := recall[EndLoad](&c.frame.memo)
 	err := c.err()
-	again, verdict := end(session, err, func() {
-		C.ortshim_ReleaseSession(c.api(), (*C.OrtSession)(vm.Pointer(session)))
-		*(*uintptr)(c.pointer(l.out)) = 0
-	})
+	again, verdict := end(session, err)
 	if c.replace(err, verdict); again {
 		c.remember(end)
 	}

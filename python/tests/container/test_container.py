@@ -87,9 +87,9 @@ def test_a_large_load_is_served_or_refused(guest: Guest, model: str, limit: int,
 
 
 def test_loads_take_turns(guest: Guest) -> None:
-    # One load's peak fits beside a loaded model, and two peaks do not.
-    with guest.group(400) as group:
-        together(group.start(4), "load conv72", "run conv72 1", "close conv72")
+    # One load's peak fits beside three loaded models, and three peaks do not fit by themselves.
+    with guest.group(560) as group:
+        together(group.start(4), "load conv72", "run conv72 1")
 
 
 @cases(
