@@ -16,7 +16,7 @@ func distinct() (e Entry) {
 }
 
 func TestAnEntryThatChangesNeedsANewFormat(t *testing.T) {
-	require.EqualValues(t, map[string]uintptr{"ortshim1": 19 * 8}[format], unsafe.Sizeof(Entry{}))
+	require.Equal(t, map[string]uintptr{"ortshim1": 19 * 8}[format], unsafe.Sizeof(Entry{}))
 	require.LessOrEqual(t, len(format)+int(unsafe.Sizeof(Entry{})), seatSize-4)
 }
 

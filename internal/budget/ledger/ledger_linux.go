@@ -136,7 +136,10 @@ func (l *Ledger) Read() []Neighbour {
 		l.seats, l.records = append(l.seats, make([]seat, more)...), append(l.records, make([]record, more)...)
 	}
 	const tries = 4 // a read can meet a write
-	for try := 1; !l.read() && try < tries; try++ {
+	for range tries {
+		if l.read() {
+			break
+		}
 	}
 	return l.neighbours
 }
