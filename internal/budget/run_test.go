@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ortshim/go-ortshim/internal/tool/testenv/cclient"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/provider"
 )
@@ -19,12 +22,91 @@ var (
 	errRefused   = fmt.Errorf("allocate: %w", provider.ErrOutOfMemory)
 )
 
-func yes() bool { return true }
+const mib = 1 << 20
+
+func yes() ([]uintptr, bool) { return nil, true }
+
+// caller reaches a pool as ORT does, which is the only way to charge a meter.
+const caller = `
+#include <stdint.h>
+typedef struct { uintptr_t value, status; } result;
+typedef result (*entry)(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+uintptr_t call(entry f, uintptr_t context, uintptr_t op, uintptr_t arg, uintptr_t meter) {
+	result r = f(context, op, arg, meter);
+	return r.status ? r.status << 1 | 1 : r.value << 1;
+}`
+
+var client = sync.OnceValues(func() (cclient.Client, error) { return cclient.Load(caller) })
+
+func (r *Run) call(op, arg uintptr) (uintptr, error) {
+	c, err := client()
+	if err != nil {
+		return 0, err
+	}
+	p := r.accounts[0].Budget.Pool
+	result := c.Call("call", uintptr(p.CEntry().Call), uintptr(p.CEntry().Context), op, arg, uintptr(r.meters[0]))
+	if result&1 != 0 {
+		return 0, p.CError(result>>1, arg, r.meters[0])
+	}
+	return result >> 1, nil
+}
+
+// alloc and free do what ORT's allocator does in a run's scope.
+func (r *Run) alloc(size int64) (uintptr, error) {
+	p := r.accounts[0].Budget.Pool
+	addr, err := r.call(p.CEntry().Alloc, uintptr(size))
+	if err != nil {
+		r.Refused(p, size, err)
+	}
+	return addr, err
+}
+
+func (r *Run) free(addr uintptr) error {
+	_, err := r.call(r.accounts[0].Budget.Pool.CEntry().Free, addr)
+	return err
+}
+
+// use is an attempt that takes a block and gives it back.
+func (r *Run) use(size int64) error {
+	addr, err := r.alloc(size)
+	return errors.Join(err, r.free(addr))
+}
+
+// do takes work from its beginning to its end.
+func (r *Run) do(ctx context.Context, d Demand, attempt func() error) (err error) {
+	r.Begin(d)
+	defer func() { r.End(err) }()
+	for {
+		if err = r.Wait(ctx); err != nil {
+			return err
+		}
+		if err = attempt(); !r.Retry(err, yes) {
+			return err
+		}
+	}
+}
+
+// hold returns a block that no run is charged for, and what closes it.
+func hold(t *testing.T, p *pool.Pool, size uint64) (addr uintptr, closeIt func()) {
+	t.Helper()
+	block, err := p.Alloc(size)
+	require.NoError(t, err)
+	closeIt = sync.OnceFunc(func() { assert.NoError(t, p.Free(block)) })
+	t.Cleanup(closeIt)
+	return uintptr(block), closeIt
+}
+
+// patient ends a wait that would otherwise hang the test.
+func patient(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second) // less than patience
+	t.Cleanup(cancel)
+	return ctx
+}
 
 func newBudget(t *testing.T, limit uint64) *Budget {
 	p, err := pool.Host() // a scope has room for only so many pools
 	require.NoError(t, err)
-	b := New(p)
+	b := New(p, nil)
 	require.NoError(t, b.Configure(pool.Settings{Limit: limit}))
 	return b
 }
@@ -33,18 +115,23 @@ func newBudget(t *testing.T, limit uint64) *Budget {
 func newRuns(t *testing.T, b *Budget, concurrency int) (a *Account, first, second, third *Run) {
 	a = b.NewAccount(0, concurrency)
 	t.Cleanup(a.Close)
-	run := func() *Run {
-		r, err := NewRun([]*Account{a})
-		require.NoError(t, err)
-		t.Cleanup(r.Close)
-		return r
-	}
-	return a, run(), run(), run()
+	return a, newRun(t, a), newRun(t, a), newRun(t, a)
+}
+
+func newRun(t *testing.T, a *Account) *Run {
+	r, err := NewRun([]*Account{a})
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		r.leave()
+		r.Close()
+	})
+	return r
 }
 
 // requireWaiting also makes a Wait that ends without admission.
 func requireWaiting(t *testing.T, r *Run) {
 	t.Helper()
+	require.False(t, r.Admitted())
 	select { // Wait would choose at random if both were ready
 	case <-r.stops[r.next].ticket.admitted:
 		require.Fail(t, "it has been admitted")
@@ -65,10 +152,10 @@ func TestRunsKeepTheirPlaceWhenAWaitEnds(t *testing.T) {
 	require.Equal(t, Admission{Waiting: 2, Waits: 2}, b.Admission())
 
 	first.End(nil)
-	require.NoError(t, second.Wait(t.Context()))
+	require.NoError(t, second.Wait(patient(t)))
 	requireWaiting(t, third)
 	second.End(nil)
-	require.NoError(t, third.Wait(t.Context()))
+	require.NoError(t, third.Wait(patient(t)))
 	third.End(nil)
 	require.Equal(t, Admission{Waits: 2}, b.Admission())
 	require.Equal(t, Admission{Waits: 2}, a.Admission())
@@ -80,7 +167,7 @@ func TestNoRunOvertakesUntilTheOneAheadGivesUp(t *testing.T) {
 	require.False(t, second.Begin(large))
 	require.False(t, third.Begin(small))
 	second.End(context.Canceled)
-	require.NoError(t, third.Wait(t.Context()))
+	require.NoError(t, third.Wait(patient(t)))
 }
 
 func TestARefusedRunIsRetriedAloneAndOnce(t *testing.T) {
@@ -93,11 +180,11 @@ func TestARefusedRunIsRetriedAloneAndOnce(t *testing.T) {
 	require.False(t, later.Begin(small))
 
 	other.End(nil)
-	require.NoError(t, refused.Wait(t.Context()))
+	require.NoError(t, refused.Wait(patient(t)))
 	requireWaiting(t, later)
 	require.False(t, refused.Retry(errRefused, yes))
 	refused.End(errRefused)
-	require.NoError(t, later.Wait(t.Context()))
+	require.NoError(t, later.Wait(patient(t)))
 	later.End(nil)
 	require.Equal(t, Admission{Waits: 2, Retries: 1, Refusals: 1}, b.Admission())
 	require.Equal(t, b.Admission(), a.Admission())
@@ -111,7 +198,6 @@ func TestWhatIsRetried(t *testing.T) {
 		want       Admission
 	}{
 		"refused beside other work": {small, errRefused, true, Admission{Retries: 1}},
-		"refused after a wait":      {large, errRefused, true, Admission{Waits: 1, Retries: 1}},
 		"refused alone":             {Demand{}, errRefused, true, Admission{Refusals: 1}},
 		"not repeatable":            {small, errRefused, false, Admission{Refusals: 1}},
 		"another failure":           {small, errors.New("bad shape"), true, Admission{}},
@@ -126,14 +212,91 @@ func TestWhatIsRetried(t *testing.T) {
 			if tc.other.Bytes > 0 {
 				other.End(nil)
 			}
-			require.NoError(t, r.Wait(t.Context()))
-			if r.Retry(tc.err, func() bool { return tc.repeatable }) {
-				tc.err = r.Wait(t.Context())
+			require.NoError(t, r.Wait(patient(t)))
+			if r.Retry(tc.err, func() ([]uintptr, bool) { return nil, tc.repeatable }) {
+				tc.err = r.Wait(patient(t))
 			}
 			r.End(tc.err)
 			require.Equal(t, tc.want, b.Admission())
 		})
 	}
+}
+
+func TestARefusalByALimitIsRetriedIfTheMemoryCanComeFree(t *testing.T) {
+	override(t, &linger, time.Hour)
+	for name, tc := range map[string]struct {
+		size         int64
+		other, input bool // whether 50 MiB is held by other work, or as this work's input
+		open         bool // or as some output
+		retried      bool
+	}{
+		"other work has it":             {size: 60 * mib, other: true, retried: true},
+		"an output has it":              {size: 60 * mib, open: true, retried: true},
+		"its own input has it":          {size: 60 * mib, input: true},
+		"it never fits":                 {size: 110 * mib},
+		"it never fits, beside others":  {size: 110 * mib, other: true},
+		"it never fits, beside outputs": {size: 110 * mib, open: true},
+	} {
+		for _, whose := range []string{"pool", "account"} {
+			t.Run(name+"/"+whose, func(t *testing.T) {
+				b := newBudget(t, map[string]uint64{"pool": 100 * mib}[whose])
+				a := b.NewAccount(map[string]int64{"account": 100 * mib}[whose], 0)
+				t.Cleanup(a.Close)
+				other, r := newRun(t, a), newRun(t, a)
+				var block uintptr
+				require.True(t, other.Begin(small))
+				if tc.other || tc.input || tc.open {
+					var err error
+					block, err = other.alloc(50 * mib)
+					require.NoError(t, err)
+				}
+				if !tc.other {
+					other.End(nil)
+				}
+				release := sync.OnceFunc(func() { assert.NoError(t, other.free(block)); other.End(nil) })
+				defer release()
+
+				require.True(t, r.Begin(small))
+				err := r.use(tc.size)
+				require.ErrorIs(t, err, pool.ErrOverLimit)
+				hopeful, refusal := r.Refusal()
+				require.ErrorIs(t, err, refusal)
+				require.Equal(t, tc.retried || tc.input, hopeful, "the inputs are not yet known")
+				require.Equal(t, tc.retried, r.Retry(err, func() ([]uintptr, bool) {
+					return map[bool][]uintptr{true: {block + 64}}[tc.input], true
+				}))
+				if tc.retried {
+					requireWaiting(t, r)
+					release()
+					require.NoError(t, r.Wait(patient(t)))
+					require.NoError(t, r.use(tc.size))
+				}
+			})
+		}
+	}
+}
+
+func TestACallerWhoHoldsTheOutputsGetsTheRefusal(t *testing.T) {
+	override(t, &linger, 2*grace)
+	b := newBudget(t, 100*mib)
+	_, r, _, _ := newRuns(t, b, 0)
+	_, closeIt := hold(t, b.Pool, 50*mib)
+	attempt := func() error { return r.use(60 * mib) }
+	require.ErrorIs(t, r.do(patient(t), small, attempt), pool.ErrOverLimit)
+	require.Equal(t, Admission{Waits: 1, Retries: 1, Refusals: 1}, b.Admission())
+	closeIt()
+	require.NoError(t, r.do(patient(t), small, attempt))
+}
+
+func TestARunThatIsKnownToBeLightNeverWaits(t *testing.T) {
+	_, first, second, light := newRuns(t, newBudget(t, 100*mib), 0)
+	tiny := Demand{Bytes: 4}
+	require.NoError(t, light.do(patient(t), tiny, func() error { return light.use(64) }))
+	require.True(t, first.Begin(large))
+	require.False(t, second.Begin(large))
+	require.True(t, light.Begin(tiny))
+	require.True(t, light.Retry(errRefused, yes))
+	requireWaiting(t, light) // but its retry does
 }
 
 func TestNestedWorkNeverWaits(t *testing.T) {
@@ -143,7 +306,7 @@ func TestNestedWorkNeverWaits(t *testing.T) {
 	require.NoError(t, outer.Scope.Do(func() error {
 		require.True(t, inner.Begin(large))
 		defer inner.End(nil)
-		return inner.Wait(t.Context())
+		return inner.Wait(patient(t))
 	}))
 	require.Zero(t, a.Admission())
 	require.Zero(t, b.Admission())
@@ -162,7 +325,7 @@ func TestARunThatWaitsInTwoQueuesCountsOnceInEach(t *testing.T) {
 
 	first.End(nil)
 	result := make(chan error)
-	go func() { result <- second.Wait(t.Context()) }()
+	go func() { result <- second.Wait(patient(t)) }()
 	require.Eventually(t, func() bool { return b.Admission().Waiting == 1 }, time.Minute, time.Millisecond)
 	stranger.End(nil)
 	require.NoError(t, <-result)
@@ -178,9 +341,7 @@ func TestARunsNeedIsLearnedFromSuccesses(t *testing.T) {
 		require.True(t, first.Begin(inputs))
 		require.True(t, second.Begin(inputs), "nothing is known yet")
 		second.End(context.Canceled)
-		block, err := b.Pool.Insist(60<<20, first.meters[0])
-		require.NoError(t, err)
-		require.NoError(t, b.Pool.Free(block))
+		require.NoError(t, first.use(60*mib))
 		first.End(outcome)
 	}
 	require.True(t, first.Begin(inputs))
@@ -195,13 +356,12 @@ func TestNothingWaitsWithoutALimit(t *testing.T) {
 }
 
 func TestARunGoesAheadOfWorkThatHasStalled(t *testing.T) {
-	defer func(before time.Duration) { patience = before }(patience)
-	patience = time.Millisecond
+	override(t, &patience, time.Millisecond)
 	b := newBudget(t, 100<<20)
 	_, stalled, waiter, _ := newRuns(t, b, 0)
 	require.True(t, stalled.Begin(large))
 	require.False(t, waiter.Begin(large))
-	require.NoError(t, waiter.Wait(t.Context()))
+	require.NoError(t, waiter.Wait(patient(t)))
 	require.Zero(t, b.Admission().Waiting)
 	waiter.End(nil)
 	stalled.End(nil)
