@@ -23,7 +23,7 @@ ORTSHIM_KEPT static size_t (*as_size)(void *);
 
 static void *run(void *self, void *const *arguments, size_t count) {
   if (ortshim_skip_runs && !ortshim_current_scope) return from_long(0);
-  return from_long(ortshim_go_run(as_size(arguments[0]), as_size(arguments[1])));
+  return from_long(ortshim_go_run(as_size(arguments[0]), as_size(arguments[1]), count > 2 ? as_size(arguments[2]) : 0));
 }
 
 static void *end(void *self, void *const *arguments, size_t count) {

@@ -54,8 +54,8 @@ func ortshim_binding_load(shim *C.ortshim, path *C.char, size C.size_t, choice *
 // ortshim_go_run begins a run. It and ortshim_go_end are called through binding.c.
 //
 //export ortshim_go_run
-func ortshim_go_run(key C.uintptr_t, size C.size_t) C.int {
-	switch w, err := engine.Find(uintptr(key)).EnterRun(int64(size)); {
+func ortshim_go_run(key C.uintptr_t, size, bound C.size_t) C.int {
+	switch w, err := engine.Find(uintptr(key)).EnterRun(int64(size), bound != 0); {
 	case err != nil:
 		return C.int(fail(err))
 	case w != nil && !w.Admitted():

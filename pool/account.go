@@ -9,6 +9,7 @@ import (
 
 	"github.com/ortshim/go-ortshim/internal/sys/cmem"
 	"github.com/ortshim/go-ortshim/internal/sys/vm"
+	"github.com/ortshim/go-ortshim/pool/internal/door"
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
 )
 
@@ -93,7 +94,8 @@ func (m Meter) Peak() int64 { return m.get().Peak }
 
 // Reset starts again from zero. No request may be using the meter.
 func (m Meter) Reset() {
-	m.get().Peak, m.get().Stopped = 0, false
+	atomic.StoreUintptr(&m.get().Thread, 0) // first, since a fork may come at any moment
+	m.get().Peak, m.get().Stopped, m.get().Number = 0, false, 0
 	atomic.StoreInt64(&m.get().Held, 0)
 }
 
@@ -101,5 +103,12 @@ func (m Meter) Reset() {
 // Only the thread that makes them may call it.
 func (m Meter) Stop() { m.get().Stopped = true }
 
-// Close frees the meter.
-func (m Meter) Close() { cmem.Free(m.get()) }
+// Confine says that until the next Reset, only the calling thread can reach the blocks
+// that are allocated under the meter. A child that another thread forks frees them.
+func (m Meter) Confine() { atomic.StoreUintptr(&m.get().Thread, door.Thread()) }
+
+// CloseMeter frees one of the account's meters.
+func (a Account) CloseMeter(m Meter) {
+	a.pool.gate.Locked(func(h *heap.Heap) { h.Forget(m.get()) })
+	cmem.Free(m.get())
+}

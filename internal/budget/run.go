@@ -18,6 +18,9 @@ type Demand struct {
 	// Load says that Bytes is the size of a model, and so the need itself. Otherwise
 	// it is the size of a run's inputs, from which the need is learned.
 	Load bool
+	// Confined says that the work is done on the thread that begins it, and that none of
+	// its blocks is anyone else's until it ends.
+	Confined bool
 }
 
 // A Run takes one piece of work at a time through admission, and meters it:
@@ -111,8 +114,8 @@ func NewRun(accounts []*Account) (*Run, error) {
 // Close frees the run, which must have ended.
 func (r *Run) Close() {
 	r.Scope.Close()
-	for _, meter := range r.meters {
-		meter.Close()
+	for i, meter := range r.meters {
+		r.accounts[i].Blocks.CloseMeter(meter)
 	}
 }
 
@@ -145,6 +148,10 @@ func (r *Run) expect() {
 		t.light = s.whose != pool.OfAccount && !r.Demand.Load && r.retries == 0 && 0 < t.need && t.need < heavy
 	}
 	r.scratch.Store(r.Demand.Bytes)
+	// A kernel may keep what it allocates when it is first used, so this needs a past.
+	if host := &r.stops[len(r.stops)-1]; r.Demand.Confined && host.ticket.need >= heavy {
+		host.meter.Confine()
+	}
 }
 
 // Admitted reports whether the work has no queue left to wait in.

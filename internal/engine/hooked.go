@@ -90,12 +90,12 @@ func endUnserved(_ uintptr, err error) (again bool, _ error) {
 	return false, err
 }
 
-func (hooked) BeginRun(session uintptr, options hooks.RunOptions, size int64) error {
+func (hooked) BeginRun(session uintptr, options hooks.RunOptions, size int64, bound bool) error {
 	s := Find(session)
 	if s == nil {
 		return nil
 	}
-	w, err := s.EnterRun(size)
+	w, err := s.EnterRun(size, bound)
 	if w != nil {
 		w.waitUnless(options)
 	}

@@ -58,8 +58,11 @@ func EnterLoad(lib *capi.Library, path string, size int64, device memoryinfo.Inf
 }
 
 // EnterRun begins a run on the calling thread. It returns nil if the run needs no
-// steps of its own.
-func (s *Session) EnterRun(size int64) (*Work, error) { return s.enter(budget.Demand{Bytes: size}) }
+// steps of its own. Bound says that ORT leaves the outputs in an object of the
+// program's, such as a binding.
+func (s *Session) EnterRun(size int64, bound bool) (*Work, error) {
+	return s.enter(budget.Demand{Bytes: size, Confined: !bound})
+}
 
 // Keep files the session under a key, or under one of its own for zero, and
 // returns the key.

@@ -37,7 +37,7 @@ type Range struct {
 }
 
 // A Tag is what the caller wants to know again when a block is freed.
-type Tag struct{ Account, Poisoned uintptr }
+type Tag struct{ Account, Poisoned, Work uintptr }
 
 // A Heap is a set of spans. The zero Heap is empty and ready for use.
 type Heap struct {
@@ -59,6 +59,12 @@ func (h *Heap) AddSpan(addr, size, owner uintptr) Ref {
 	}
 	return span
 }
+
+// Below returns the next range down in the span, or zero. A span's name is its highest.
+func (r Ref) Below() Ref { return r.Get().below }
+
+// Free reports whether the range is free, and so neither live nor retired.
+func (r Ref) Free() bool { return r.Get().bin != 0 }
 
 // Empty reports whether the span named r holds no block.
 func (r Ref) Empty() bool { return r.Get().bin != 0 && r.Get().below == 0 }

@@ -39,15 +39,17 @@ def _run(
     options: RunOptions | None,
     size: int,
     touches: Footprint | None = None,
+    *,
+    bound: bool = False,
 ) -> object:
-    """Make a run, whose first argument is the native session."""
+    """Make a run, whose first argument is the native session. A bound one leaves its outputs in an argument."""
     key, work = _work.keys.get(id(arguments[0]), 0), functools.partial(original, *arguments)
     if (arenas := _shrink.wanted(options)) is not None:
         work = functools.partial(_shrink.during, handle, key, options, arenas, work)
     if not key:
         return work()
     try:
-        return _work.attempt(handle, key, handle.run(key, size), work, touches, options)
+        return _work.attempt(handle, key, handle.run(key, size, bound), work, touches, options)
     finally:
         handle.end(key)
 
@@ -72,7 +74,9 @@ def _with_arrays(handle: Handle, original: Method) -> Method:
                 try:
                     return original(session, names, inputs, options)
                 except Exception as failure:
-                    if (step := _work.judge(handle, key, failure, functools.partial(_arrays, inputs))) != _work.MUST_WAIT:
+                    if (
+                        step := _work.judge(handle, key, failure, functools.partial(_arrays, inputs))
+                    ) != _work.MUST_WAIT:
                         raise
             work = functools.partial(original, session, names, inputs, options)
             return _work.attempt(handle, key, step, work, functools.partial(_arrays, inputs), options)
@@ -96,7 +100,7 @@ def _with_values(handle: Handle, original: Method, *arguments: dict[str, OrtValu
 def _with_vectors(handle: Handle, original: Method, *arguments: list[OrtValue]) -> object:
     _, options, _, inputs, _, outputs, _ = arguments
     read = [_span(value) for value in inputs]
-    return _run(handle, original, arguments, options, _total(read), lambda: (read, map(_span, outputs)))
+    return _run(handle, original, arguments, options, _total(read), lambda: (read, map(_span, outputs)), bound=True)
 
 
 def _with_binding(
@@ -104,7 +108,15 @@ def _with_binding(
 ) -> object:
     read = list(_bound.get(binding, {}).values())
     arguments = session, binding, options
-    return _run(handle, original, arguments, options, _total(read), lambda: (read, map(_span, binding.get_outputs())))
+    return _run(
+        handle,
+        original,
+        arguments,
+        options,
+        _total(read),
+        lambda: (read, map(_span, binding.get_outputs())),
+        bound=True,
+    )
 
 
 def _later(handle: Handle, original: Method, session: InferenceSession, *arguments: Method) -> object:

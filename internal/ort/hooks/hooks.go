@@ -34,7 +34,7 @@ type Handler interface {
 	BeginLoad(Load) (unsafe.Pointer, EndLoad, error)
 	// BeginRun is told the size of the inputs, and EndRun how each attempt ended. That
 	// returns the error which the program should see.
-	BeginRun(session uintptr, options RunOptions, size int64) error
+	BeginRun(session uintptr, options RunOptions, size int64, bound bool) error
 	EndRun(session uintptr, options RunOptions, err error, touches Footprint) (again bool, _ error)
 	// BeginShrink is told the arenas that a run's options ask to shrink, and returns
 	// those that ORT should see.

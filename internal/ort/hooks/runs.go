@@ -21,7 +21,7 @@ func run(c call) bool {
 		for _, input := range inputs {
 			size += c.lib.SpanOf(input).Size()
 		}
-		return c.beginRun(size)
+		return c.beginRun(size, false)
 	case c.frame.result == 0: // so that a run that succeeds allocates nothing
 		return c.endAttempt(nil)
 	}
@@ -37,7 +37,7 @@ func runBound(c call) bool {
 		for _, input := range inputs {
 			size += input.Size()
 		}
-		return c.beginRun(size)
+		return c.beginRun(size, true)
 	case c.frame.result == 0:
 		return c.endAttempt(nil)
 	}
@@ -51,8 +51,8 @@ func runBound(c call) bool {
 	})
 }
 
-func (c call) beginRun(size int64) bool {
-	return c.proceed(handler.BeginRun(c.word(0), RunOptions(c.word(1)), size)) && c.beginAttempt()
+func (c call) beginRun(size int64, bound bool) bool {
+	return c.proceed(handler.BeginRun(c.word(0), RunOptions(c.word(1)), size, bound)) && c.beginAttempt()
 }
 
 func (c call) beginAttempt() bool {

@@ -30,6 +30,7 @@ import (
 // An index other than zero fails to compile.
 var _ = [1]struct{}{}[(C.ORTSHIM_OP_TICK^uintptr(heap.OpTick))|
 	(C.ORTSHIM_OP_FORKED^uintptr(heap.OpForked))|
+	(C.ORTSHIM_OP_UNBACKED^uintptr(heap.OpUnbacked))|
 	(C.ORTSHIM_DENIED^uintptr(heap.Denied))|
 	(C.ORTSHIM_DEFERRED^uintptr(heap.Deferred))|
 	(C.ORTSHIM_SHORT^uintptr(heap.Short))|
@@ -77,6 +78,9 @@ func Inherit(at Place, ask Ask) Gate {
 	asks.Store(at.Gate, ask)
 	return Gate{(*C.ortshim_gate)(vm.Pointer(at.Gate)), (*heap.Heap)(vm.Pointer(at.Heap))}
 }
+
+// Thread returns the calling thread, as [heap.OpForked] knows it.
+func Thread() uintptr { return uintptr(C.ortshim_thread()) }
 
 // TrimMalloc returns the C heap's free memory to the system.
 func TrimMalloc() { C.ortshim_trim_malloc() }

@@ -136,6 +136,8 @@ ortshim_reply ortshim_gate_call_from_c(ortshim_gate *gate, uintptr_t op, uintptr
   return ortshim_gate_call(gate, op, arg, meter);
 }
 
+uintptr_t ortshim_thread(void) { return (uintptr_t)pthread_self(); }
+
 // A fork must not copy a heap halfway through a request.
 
 ORTSHIM_KEPT static pthread_mutex_t gates_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -156,7 +158,9 @@ static void after_fork_in_child(void) {
   for (ortshim_gate *gate = gates; gate; gate = gate->next) {
     gate->ticking = false;
     gate->inherited = ortshim_go_restarts;
-    if (!gate->uses_runtime) gate->enter(gate->heap, ORTSHIM_OP_FORKED, ortshim_go_restarts, 0);
+    if (gate->uses_runtime) continue;
+    gate->enter(gate->heap, ORTSHIM_OP_FORKED, ortshim_thread(), 0);
+    if (!ortshim_go_restarts) gate->enter(gate->heap, ORTSHIM_OP_UNBACKED, 0, 0);
   }
   stranded = gates && !ortshim_go_restarts;
   after_fork();

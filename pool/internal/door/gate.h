@@ -10,6 +10,7 @@
 enum {
   ORTSHIM_OP_TICK = 4,
   ORTSHIM_OP_FORKED = 12,
+  ORTSHIM_OP_UNBACKED = 13,
   ORTSHIM_DENIED = 0x100,
   ORTSHIM_DEFERRED = 9,
   ORTSHIM_SHORT = 10,
@@ -38,6 +39,8 @@ ortshim_reply ortshim_gate_call_from_c(ortshim_gate *gate, uintptr_t op, uintptr
 
 // Returns the C heap's free memory to the system.
 void ortshim_trim_malloc(void);
+
+uintptr_t ortshim_thread(void);
 
 // Take and drop the lock, for work that is not a request.
 void ortshim_gate_lock(ortshim_gate *gate);

@@ -36,6 +36,12 @@ type Meter struct {
 	Held, Peak int64
 	// Stopped makes every request under the meter fail.
 	Stopped bool
+
+	// Thread, unless it is zero, is the only one that can reach the blocks which the work
+	// has now. The work is then known by a number: see fork.go.
+	Thread, Number uintptr
+	listed         bool
+	next           meterRef
 }
 
 func (m *Meter) fits(size uint64) bool {

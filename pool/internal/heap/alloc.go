@@ -24,7 +24,7 @@ func (h *Heap) alloc(op Op, size uintptr, meter *Meter, denied bool) (addr uintp
 	}
 	var tag tlsf.Tag
 	if meter != nil {
-		tag.Account = uintptr(meter.Account)
+		tag.Account, tag.Work = uintptr(meter.Account), h.number(meter)
 	}
 	if h.settings.Poison {
 		tag.Poisoned = size

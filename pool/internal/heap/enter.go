@@ -19,7 +19,8 @@ const (
 	OpTidy                // none; the next ticks ask for TrimMalloc
 	OpCredit              // bytes to add to the credit, or zero to take it all away
 	OpLevel               // *Level to fill
-	OpForked              // whether credit can still be asked for, in the child that sends this
+	OpForked              // the thread that a new child has
+	OpUnbacked            // none; credit can no longer be asked for, so none is needed
 
 	// Denied is added to a request that is sent again after Short, with no more credit.
 	Denied Op = 0x100
@@ -99,9 +100,9 @@ func Enter(h *Heap, op Op, arg uintptr, meter *Meter) (value uintptr, status Sta
 	case OpLevel:
 		*(*Level)(vm.Pointer(arg)) = h.Level()
 	case OpForked:
-		// While the child holds the idle pages too, the parent's next run would copy them.
-		h.trim()
-		h.credit, h.settings.OnCredit = 0, h.settings.OnCredit && arg != 0
+		h.forked(arg)
+	case OpUnbacked:
+		h.settings.OnCredit = false
 	}
 	return 0, OK
 }

@@ -73,6 +73,9 @@ type Heap struct {
 	touched uintptr // pages that have been in use, summed over regions
 	timer   timer
 
+	meters   meterRef // that have had a number
+	numbered uintptr
+
 	recent   recent
 	unfenced tlsf.List // blocks that are freed, but that the device may still use
 

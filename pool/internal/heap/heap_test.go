@@ -235,17 +235,38 @@ func TestNewPagesNeedCredit(t *testing.T) {
 	}
 }
 
-func TestAForkedChildKeepsNoIdlePagesOrCredit(t *testing.T) {
-	for canAsk, want := range []Status{OK, Short} {
-		h, _ := newFake(t, false, anywhere)
-		h.settings.OnCredit = true
-		Enter(h, OpCredit, 20*pageSize, nil)
-		mustFree(t, h, mustAlloc(t, h, OpAlloc, 5*pageSize))
-		Enter(h, OpForked, uintptr(canAsk), nil)
-		require.Zero(t, h.stats.Committed)
-		_, status := Enter(h, OpAlloc, 1, nil)
-		require.Equal(t, want, status)
+func TestAForkedChildKeepsOnlyWhatItCanUse(t *testing.T) {
+	h, pager := newFake(t, false, anywhere)
+	h.settings.OnCredit = true
+	Enter(h, OpCredit, 100*pageSize, nil)
+	const forking, other = 1, 2
+	meters := map[uintptr]*Meter{0: newMeter(t, 1<<40), forking: newMeter(t, 1<<40), other: newMeter(t, 1<<40)}
+	live := map[uintptr]uintptr{}
+	alloc := func(meter *Meter, op Op, size uintptr, stays bool) {
+		addr, status := Enter(h, op, size, meter)
+		if require.Equal(t, OK, status&Outcome); stays {
+			live[addr] = size
+		}
 	}
+	for thread, meter := range meters {
+		meter.Thread = thread
+		alloc(meter, OpAlloc, 3<<20, true) // an output of the run before
+		meter.Number = 0
+		alloc(meter, OpReserve, 1000, true)
+		for _, size := range []uintptr{100, 100, 5 << 20, 7 << 20} {
+			alloc(meter, OpAlloc, size, thread != other)
+		}
+		addr, _ := Enter(h, OpAlloc, 9<<20, meter)
+		mustFree(t, h, addr)
+	}
+	h.Forget(meters[0])
+
+	Enter(h, OpForked, forking, nil)
+	require.EqualValues(t, check(t, h, pager, live)*pageSize, h.stats.Committed)
+	_, status := Enter(h, OpAlloc, 50<<20, nil)
+	require.Equal(t, Short, status)
+	Enter(h, OpUnbacked, 0, nil)
+	mustAlloc(t, h, OpAlloc, 50<<20)
 }
 
 func TestIdlePagesMakeRoomWhereTheyCannotMove(t *testing.T) {
