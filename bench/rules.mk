@@ -1,11 +1,11 @@
 # The benchmarks, which docs/benchmarks.md describes. Paths are from the repository's root.
 
-.PHONY: bench worker-c worker-python worker-node
+.PHONY: bench bench-workers worker-c worker-python worker-node
 
 peers = go -C bench/peers run . -models "$(abspath $(ORTSHIM_MODELS))"
 bench_python = build/python/bench/bin/python
 
-bench: command fakes worker-python
+bench: command fakes worker-python bench-workers
 	$(with_ort) $(peers)
 	$(with_ort) for sandbox in -no-hugepages -no-mremap; do $(peers) $$sandbox -via dropin -run '^unet$$' || exit 1; done
 	$(with_ort) $(peers) -mimalloc -via c -run '^(silero|add)$$'
@@ -13,6 +13,9 @@ bench: command fakes worker-python
 	$(bench_python) bench/overhead.py
 	PYTHON=$(bench_python) go run ./bench/copy
 	$(with_ort) LD_LIBRARY_PATH=build/fake go run ./bench/neuron
+
+bench-workers: command lib build/python/bench/ready build/clients/minilm/model.onnx
+	$(bench_python) bench/workers.py
 
 # bench/peers makes the rest as it needs them.
 

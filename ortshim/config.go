@@ -26,8 +26,8 @@ type Config struct {
 	Library string
 
 	// Limit is the most bytes of host memory that the pool may hold. Zero means
-	// $ORTSHIM_LIMIT, such as "2GiB" or "none". Without that, a process in a
-	// memory cgroup gets what the cgroup has to spare, and any other no limit.
+	// $ORTSHIM_LIMIT, such as "2GiB" or "none", or else no limit. The limit of a
+	// memory cgroup holds as well, over all its processes, unless this is NoLimit.
 	Limit int64
 	// DeviceLimits is Limit for other kinds of memory, which by default have none.
 	DeviceLimits map[memoryinfo.Info]int64

@@ -108,7 +108,9 @@ func (b *bound) capacity(outside int64, alone bool) int64 {
 	}
 	spare, margin := b.limit-outside, max(b.limit/50, provider.PageSize)
 	if !alone {
-		margin = max(margin, min(b.limit/10, spare/4)) + b.mapped
+		margin = max(margin, min(b.limit/10, spare/4))
+		// Not all that is mapped is weights. A large index must not put every run in single file.
+		margin += min(b.mapped, max(spare-margin, 0)*3/4)
 	}
 	return spare - margin
 }

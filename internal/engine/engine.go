@@ -3,7 +3,7 @@
 //
 // A load: decide whether the session is served (serve.go), change its options,
 // wait for memory, and let ORT load it. A run: wait for memory, let ORT run it,
-// and if it is refused memory beside others, run it again alone (work.go).
+// and if it is refused memory that others hold, run it again alone (work.go).
 //
 // A process has one engine, which a forked child inherits.
 package engine
