@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -315,12 +314,12 @@ func TestALoadThatCannotFitFails(t *testing.T) {
 func TestBadLimitsNameTheSetting(t *testing.T) {
 	rt := installWithYalue(t, ortshim.Config{})
 	defer installWithYalue(t, ortshim.Config{Limit: ortshim.NoLimit})
-	for text, want := range map[string]uint64{"2GiB": 2 << 30, "2 gb \r\n": 2e9, "None": 0} {
+	for text, want := range map[string]uint64{"2GiB": 2 << 30, "2 gb \r\n": 2e9, "2e9": 2e9, "None": 0} {
 		t.Setenv("ORTSHIM_LIMIT", text)
 		require.Equal(t, want, installWithYalue(t, ortshim.Config{}).Stats().Limit)
 	}
 	install := func(config ortshim.Config) error { _, err := ortshim.Install(config); return err }
-	for _, text := range []string{"-1", "lots", "1,5 GB"} {
+	for _, text := range []string{"-1", "0", "lots", "1,5 GB"} {
 		t.Setenv("ORTSHIM_LIMIT", text)
 		require.ErrorContains(t, install(ortshim.Config{}), "ORTSHIM_LIMIT")
 	}
@@ -359,8 +358,8 @@ func TestSoak(t *testing.T) {
 	if rt == nil {
 		return
 	}
-	period, long := 400*time.Millisecond, os.Getenv("ORTSHIM_LONG") != ""
-	if long {
+	period := 400 * time.Millisecond
+	if long() {
 		period = 2 * time.Minute
 	}
 	churn := func(seed uint64, end time.Time) {
@@ -396,7 +395,7 @@ func TestSoak(t *testing.T) {
 		levels = append(levels, resident(t)>>10)
 	}
 	t.Logf("resident KiB after each round: %v; %+v", levels, rt.Stats().DeviceStats)
-	if long { // two seconds are all warm-up
+	if long() { // two seconds are all warm-up
 		require.Less(t, levels[4], levels[0]+4<<10)
 	}
 	require.LessOrEqual(t, rt.Stats().PeakCommitted, uint64(96*mib))

@@ -18,21 +18,34 @@ static OrtAllocator *inner, wrapper;
 static atomic_long countdown;
 static void *taken[4096];
 static int count;
+static size_t largest;
 
 static void *Alloc(OrtAllocator *self, size_t size) {
-  if (--countdown == 0) {
-    for (size_t size = 1 << 30; size > 0;) {
-      reply r = call(context, op_alloc, size, 0);
-      if (r.status == 0) taken[count++] = (void *)r.value;
-      else size /= 2;
-    }
+  if (--countdown != 0) return inner->Alloc(inner, size);
+  for (size_t size = 1 << 30; size > 0;) {
+    reply r = call(context, op_alloc, size, 0);
+    if (r.status == 0) taken[count++] = (void *)r.value;
+    else size /= 2;
   }
-  return inner->Alloc(inner, size);
+  void *block = inner->Alloc(inner, size);  // a refusal is thrown
+  if (size > largest) largest = size;
+  return block;
+}
+
+// Returns the largest nth allocation that was served all the same, since the last call.
+size_t largest_served(void) {
+  size_t size = largest;
+  return largest = 0, size;
 }
 
 static void *Reserve(OrtAllocator *self, size_t size) { return inner->Reserve(inner, size); }
 static void Free(OrtAllocator *self, void *p) { inner->Free(inner, p); }
 static const OrtMemoryInfo *Info(const OrtAllocator *self) { return inner->Info(inner); }
+
+static const OrtApi *api_of(const char *library) {
+  const OrtApiBase *(*base)(void) = dlsym(dlopen(library, RTLD_NOW), "OrtGetApiBase");
+  return base()->GetApi(23);
+}
 
 // Returns whether later sessions will use the wrapper.
 uintptr_t wrap(const char *library, void *entry_call, void *entry_context, uintptr_t alloc) {
@@ -41,8 +54,7 @@ uintptr_t wrap(const char *library, void *entry_call, void *entry_context, uintp
   op_alloc = alloc;
   wrapper = (OrtAllocator){.version = 18, .Alloc = Alloc, .Free = Free, .Info = Info, .Reserve = Reserve};
 
-  const OrtApiBase *(*base)(void) = dlsym(dlopen(library, RTLD_NOW), "OrtGetApiBase");
-  const OrtApi *api = base()->GetApi(23);
+  const OrtApi *api = api_of(library);
   OrtEnv *env;
   OrtMemoryInfo *info;
   return !api->CreateEnv(ORT_LOGGING_LEVEL_FATAL, "squeeze", &env) &&
@@ -55,4 +67,18 @@ uintptr_t wrap(const char *library, void *entry_call, void *entry_context, uintp
 long squeeze_at(long n) {
   while (count > 0) inner->Free(inner, taken[--count]);
   return -atomic_exchange(&countdown, n);
+}
+
+// These two do what yalue cannot, and return whether they succeeded.
+
+uintptr_t start_global_threads(const char *library, int threads) {
+  const OrtApi *api = api_of(library);
+  OrtThreadingOptions *options;
+  OrtEnv *env;
+  return !api->CreateThreadingOptions(&options) && !api->SetGlobalIntraOpNumThreads(options, threads) &&
+         !api->CreateEnvWithGlobalThreadPools(ORT_LOGGING_LEVEL_FATAL, "squeeze", options, &env);
+}
+
+uintptr_t use_global_threads(const char *library, OrtSessionOptions *options) {
+  return !api_of(library)->DisablePerSessionThreads(options);
 }
