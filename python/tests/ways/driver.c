@@ -1,4 +1,4 @@
-// The C driver of test_ways.py, which describes the steps. Its first argument is the
+// The C driver of ways.py, which describes the steps. Its first argument is the
 // way in: linked, open, dlopen=PATH, operators=PATH or provider=PATH.
 
 #include "../../../cabi/tests/harness.h"
@@ -20,6 +20,7 @@ static OrtSession *sessions[64];
 static size_t oldest, loaded;
 static pthread_barrier_t together;
 static atomic_bool ending;
+static OrtValue *kept;
 
 static void *find(void *library, const char *name) {
   void *symbol = dlsym(library, name);
@@ -82,26 +83,36 @@ static OrtStatus *run_bound(OrtSession *session, const OrtValue *input, OrtValue
   return status;
 }
 
+static OrtStatus *run_with(OrtRunOptions *options, OrtSession *session, const char *name, const OrtValue *input, OrtValue **output) {
+  return api->Run(session, options, &name, &input, 1, (const char *[]){"output"}, 1, output);
+}
+
+// Takes over the status and the output.
+static void report(const char *name, OrtStatus *status, OrtValue *output) {
+  if (status) {
+    char *text = strdup(api->GetErrorMessage(status));
+    for (char *end; (end = strchr(text, '\n'));) *end = ' ';
+    printf("%s typed=0 error: %s\n", name, text);
+    free(text);
+  } else {
+    printf("%s bits=%" PRIu64 "\n", name, consume(output));
+  }
+  api->ReleaseStatus(status);
+}
+
+static OrtValue *new_image(void) { return new_input(4, (int64_t[]){1, 3, atol(argument), atol(argument)}); }
+
 static void run(void) {
   OrtSession *session = sessions[loaded - 1];
-  OrtValue *input = new_input(4, (int64_t[]){1, 3, atol(argument), atol(argument)}), *output = NULL;
+  OrtValue *input = new_image(), *output = NULL;
   OrtRunOptions *options = NULL;
   if (is("shrink")) {
     ORT(CreateRunOptions(&options));
     ORT(AddRunConfigEntry(options, "memory.enable_memory_arena_shrinkage", "cpu:0"));
   }
-  OrtStatus *status = is("bound") ? run_bound(session, input, &output)
-                                  : api->Run(session, options, (const char *[]){"input"}, (const OrtValue *const *)&input,
-                                             1, (const char *[]){"output"}, 1, &output);
-  if (status) {
-    char *text = strdup(api->GetErrorMessage(status));
-    for (char *end; (end = strchr(text, '\n'));) *end = ' ';
-    printf("%s typed=0 error: %s\n", step, text);
-    free(text);
-  } else {
-    printf("%s bits=%" PRIu64 "\n", step, consume(output));
-  }
-  api->ReleaseStatus(status);
+  OrtStatus *status = is("bound") ? run_bound(session, input, &output) : run_with(options, session, "input", input, &output);
+  if (is("keep") && !status) kept = output;
+  else report(step, status, output);
   api->ReleaseRunOptions(options);
   api->ReleaseValue(input);
 }
@@ -138,11 +149,67 @@ static void memory(void) {
   printf("memory grown=%ld\n", grown);
 }
 
-static void stats(void) {
+static ortshim_stats snapshot(void) {
   ortshim_stats s = {.size = sizeof s};
   CHECK(FIND(shim_library(), ortshim_get_stats)(shim(), "cpu", &s) == ORTSHIM_OK);
+  return s;
+}
+
+static void stats(void) {
+  ortshim_stats s = snapshot();
   printf("stats allocs=%" PRIu64 " in_use=%" PRIu64 " weights=%" PRIu64 " committed=%" PRIu64 "\n", s.allocs, s.in_use,
          s.weights, s.committed);
+}
+
+// A run on another thread.
+typedef struct {
+  pthread_t thread;
+  OrtRunOptions *options;
+  OrtSession *session;
+  const char *name;
+  OrtValue *input, *output;
+  OrtStatus *status;
+  ortshim_stats before;
+} task;
+
+static task started, busy;
+
+static void *perform(void *which) {
+  task *t = which;
+  t->status = run_with(t->options, t->session, t->name, t->input, &t->output);
+  api->ReleaseValue(t->input);
+  return NULL;
+}
+
+static void launch(task *t, OrtSession *session, const char *name, OrtValue *input) {
+  *t = (task){.options = t->options, .session = session, .name = name, .input = input, .before = snapshot()};
+  CHECK(pthread_create(&t->thread, NULL, perform, t) == 0);
+}
+
+static void join(void) {
+  pthread_join(started.thread, NULL);
+  report("start", started.status, started.output);
+}
+
+static void await_refusal(void) {
+  while (snapshot().failures == started.before.failures) usleep(1000);
+  usleep(100000);
+}
+
+static void become_busy(void) {
+  OrtAllocator *allocator;
+  OrtValue *trips;
+  ORT(GetAllocatorWithDefaultOptions(&allocator));
+  ORT(CreateTensorAsOrtValue(allocator, NULL, 0, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, &trips));
+  *(int64_t *)data_of(trips) = INT64_MAX;
+  ORT(CreateRunOptions(&busy.options));
+  launch(&busy, load(argument, new_options()), "trips", trips);
+  while (snapshot().allocs == busy.before.allocs) usleep(1000);
+}
+
+static void become_idle(void) {
+  ORT(RunOptionsSetTerminate(busy.options));
+  pthread_join(busy.thread, NULL);
 }
 
 static void continue_in_child(void) {
@@ -161,6 +228,7 @@ int main(int argc, char **argv) {
   pthread_t traffic = 0;
   split(argv[1]);
   start();
+  ORT(CreateRunOptions(&started.options));
   for (int i = 2; i < argc; i++) {
     split(argv[i]);
     if (is("load") || is("optout")) {
@@ -169,7 +237,15 @@ int main(int argc, char **argv) {
       CHECK(loaded < COUNT(sessions));
       sessions[loaded++] = load(argument, options);
     } else if (is("close")) api->ReleaseSession(sessions[oldest++]);
-    else if (is("run") || is("shrink")) run();
+    else if (is("run") || is("shrink") || is("keep")) run();
+    else if (is("drop")) api->ReleaseValue(kept);
+    else if (is("start")) launch(&started, sessions[loaded - 1], "input", new_image());
+    else if (is("join")) join();
+    else if (is("terminate")) ORT(RunOptionsSetTerminate(started.options));
+    else if (is("resume")) ORT(RunOptionsUnsetTerminate(started.options));
+    else if (is("refusal")) await_refusal();
+    else if (is("busy")) become_busy();
+    else if (is("idle")) become_idle();
     else if (is("crowd") || is("bound")) crowd();
     else if (is("traffic")) CHECK(pthread_create(&traffic, NULL, send_traffic, load(argument, new_options())) == 0);
     else if (is("fork")) continue_in_child();

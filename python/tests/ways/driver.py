@@ -1,4 +1,4 @@
-"""The Python driver of test_ways.py, which describes the steps.
+"""The Python driver of ways.py, which describes the steps.
 
 Its first argument is the way in: plain, install or session_options.
 """
@@ -21,7 +21,9 @@ THREADS = 8
 way = sys.argv[1]
 sessions: list[ort.InferenceSession] = []
 readings: list[int] = []
+kept: list[object] = []
 ending = threading.Event()
+started_options, busy_options = ort.RunOptions(), ort.RunOptions()
 
 
 def ortshim() -> ModuleType:
@@ -47,11 +49,14 @@ def infer(session: ort.InferenceSession, step: str, side: int) -> int:
         binding.bind_output("output")
         session.run_with_iobinding(binding)
         return zlib.crc32(binding.copy_outputs_to_cpu()[0])
-    options = None
+    options = started_options if step == "start" else None
     if step == "shrink":
         options = ort.RunOptions()
         options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-    return zlib.crc32(session.run(None, {"input": image}, options)[0])
+    [output] = session.run(None, {"input": image}, options)
+    if step == "keep":
+        kept.append(output)
+    return zlib.crc32(output)
 
 
 def run(step: str, side: int) -> str:
@@ -79,6 +84,12 @@ def send_traffic(session: ort.InferenceSession) -> None:
     """Send small requests until the script ends."""
     while not ending.wait(0.02):
         infer(session, "run", 32)
+
+
+def await_change(statistic: str, before: object) -> None:
+    """Wait until one of the pool's statistics is no longer what it was."""
+    while getattr(ortshim().stats(), statistic) == getattr(before, statistic):
+        time.sleep(0.001)
 
 
 def memory(bound: str) -> None:
@@ -110,8 +121,27 @@ try:
                 sessions.append(load(argument, step == "optout"))
             case "close":
                 del sessions[0]
-            case "run" | "shrink":
+            case "run" | "shrink" | "keep":
                 print(run(step, int(argument)))
+            case "drop":
+                kept.clear()
+            case "start":
+                at_start = ortshim().stats()
+                started = ThreadPoolExecutor(1).submit(run, step, int(argument))
+            case "join":
+                print(started.result())
+            case "terminate" | "resume":
+                started_options.terminate = step == "terminate"
+            case "refusal":
+                await_change("failures", at_start)
+                time.sleep(0.1)
+            case "busy":
+                slow, quiet = load(argument), ortshim().stats()
+                busy = ThreadPoolExecutor(1).submit(slow.run, None, {"trips": np.array(1 << 60)}, busy_options)
+                await_change("allocs", quiet)
+            case "idle":
+                busy_options.terminate = True
+                busy.exception()
             case "crowd" | "bound":
                 crowd(step, int(argument))
             case "traffic":
@@ -128,5 +158,6 @@ try:
                 sys.exit(f"unknown step {step}")
 finally:
     ending.set()
+    busy_options.terminate = True
 if traffic:
     traffic.result()

@@ -1,4 +1,4 @@
-// The Go driver of test_ways.py, which describes the steps. Its first argument is
+// The Go driver of ways.py, which describes the steps. Its first argument is
 // the way in: stock, install, guard or session. It is a module of its own because
 // run options need a newer yalue than ortshim requires.
 package main
@@ -21,6 +21,7 @@ import (
 
 	ort "github.com/yalue/onnxruntime_go"
 
+	"github.com/ortshim/go-ortshim/dtype"
 	"github.com/ortshim/go-ortshim/ortshim"
 	"github.com/ortshim/go-ortshim/tensor"
 )
@@ -29,7 +30,37 @@ var (
 	way = os.Args[1]
 	ctx = context.Background()
 	rt  *ortshim.Runtime
+
+	drop    func() error // closes the output that is kept
+	started switchable
 )
+
+// A switchable ends runs: by their context where ortshim takes one, and else by their options.
+type switchable struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	options *ort.RunOptions
+}
+
+func (s *switchable) resume() {
+	s.ctx, s.cancel = context.WithCancel(ctx)
+	if s.options != nil {
+		check(s.options.UnsetTerminate())
+	}
+}
+
+func (s *switchable) terminate() {
+	if s.cancel(); s.options != nil {
+		check(s.options.Terminate())
+	}
+}
+
+func contextOf(step string) context.Context {
+	if step == "start" {
+		return started.ctx
+	}
+	return ctx
+}
 
 // A session's infer returns a hash of the output for an image.
 type session struct {
@@ -66,6 +97,9 @@ func newOptions(optOut bool) *ort.SessionOptions {
 	if !ort.IsInitialized() {
 		check(ort.InitializeEnvironment(ort.WithLogLevelWarning()))
 	}
+	if started.options == nil {
+		started.options = must(ort.NewRunOptions())
+	}
 	options := must(ort.NewSessionOptions())
 	check(options.SetIntraOpNumThreads(1))
 	if optOut {
@@ -84,14 +118,18 @@ func loadSession(path string, optOut bool) session {
 		settings = append(settings, ortshim.WithSessionOptions(options))
 	}
 	s := must(rt.Load(path, settings...))
-	return session{close: s.Close, infer: func(_ string, side int) (uint32, error) {
+	return session{close: s.Close, infer: func(step string, side int) (uint32, error) {
 		input := must(tensor.FromSlice(image(side), 1, 3, side, side))
 		defer input.Close()
-		outputs, err := s.Run(ctx, ortshim.Inputs{"input": input})
+		outputs, err := s.Run(contextOf(step), ortshim.Inputs{"input": input})
 		if err != nil {
 			return 0, err
 		}
-		defer outputs.Close()
+		if step == "keep" {
+			drop = outputs.Close
+		} else {
+			defer outputs.Close()
+		}
 		return hash(must(tensor.Data[float32](outputs["output"]))), nil
 	}}
 }
@@ -139,7 +177,9 @@ func infer(s *ort.DynamicAdvancedSession, guard *ortshim.Guard, step string, sid
 		check(options.AddRunConfigEntry("memory.enable_memory_arena_shrinkage", "cpu:0"))
 		err = do(func() error { return s.RunWithOptions(inputs, outputs, options) })
 	case guard != nil:
-		err = guard.Run(ctx, s, inputs, outputs)
+		err = guard.Run(contextOf(step), s, inputs, outputs)
+	case step == "start":
+		err = s.RunWithOptions(inputs, outputs, started.options)
 	default:
 		err = s.Run(inputs, outputs)
 	}
@@ -147,7 +187,11 @@ func infer(s *ort.DynamicAdvancedSession, guard *ortshim.Guard, step string, sid
 		return 0, err
 	}
 	defer destroy(outputs[0])
-	return hash(outputs[0].(*ort.Tensor[float32]).GetData()), nil
+	data := outputs[0].(*ort.Tensor[float32]).GetData()
+	if step == "keep" { // yalue has copied the output out of the pool, so a tensor stands in for it
+		drop = must(tensor.CPU.Uninitialized(dtype.Float32, len(data))).Close
+	}
+	return hash(data), nil
 }
 
 func (s session) run(step string, side int) {
@@ -161,6 +205,23 @@ func (s session) run(step string, side int) {
 		typed = 1
 	}
 	fmt.Printf("%s typed=%d error: %s\n", step, typed, strings.ReplaceAll(err.Error(), "\n", " "))
+}
+
+func await(condition func() bool) {
+	for !condition() {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// becomeBusy starts a run that lasts until the function that it returns is called.
+func becomeBusy(path string) (end func()) {
+	slow := must(rt.Load(path, ortshim.WithThreads(1)))
+	busy, cancel := context.WithCancel(ctx)
+	var run sync.WaitGroup
+	before := rt.Stats().Allocs
+	run.Go(func() { _, _ = slow.Run(busy, ortshim.Inputs{"trips": must(tensor.FromSlice([]int64{1 << 60}))}) })
+	await(func() bool { return rt.Stats().Allocs > before })
+	return func() { cancel(); run.Wait() }
 }
 
 // anonymous leaves out the driver's own garbage, which is mostly images.
@@ -185,7 +246,10 @@ func main() {
 		load = loadSession
 	}
 	var sessions []session
-	var traffic sync.WaitGroup
+	var traffic, task sync.WaitGroup
+	var failures uint64
+	var becomeIdle func()
+	started.resume()
 	script, end := context.WithCancel(ctx)
 	first := sync.OnceValue(anonymous)
 	for _, word := range os.Args[2:] {
@@ -197,8 +261,27 @@ func main() {
 		case "close":
 			check(sessions[0].close())
 			sessions = sessions[1:]
-		case "run", "shrink":
+		case "run", "shrink", "keep":
 			sessions[len(sessions)-1].run(step, number)
+		case "drop":
+			check(drop())
+		case "start":
+			failures = rt.Stats().Failures
+			s := sessions[len(sessions)-1]
+			task.Go(func() { s.run(step, number) })
+		case "join":
+			task.Wait()
+		case "terminate":
+			started.terminate()
+		case "resume":
+			started.resume()
+		case "refusal":
+			await(func() bool { return rt.Stats().Failures > failures })
+			time.Sleep(100 * time.Millisecond)
+		case "busy":
+			becomeIdle = becomeBusy(argument)
+		case "idle":
+			becomeIdle()
 		case "crowd", "bound":
 			var threads sync.WaitGroup
 			for range 8 {
