@@ -30,7 +30,18 @@ static void options_add_up_and_bad_ones_change_nothing(void) {
   OK(ortshim_open(OrtGetApiBase(), "idle_window=1s", &shim));
   FAILS(ortshim_open(OrtGetApiBase(), "limit=1GiB,limmit=1", &shim), ARGUMENT, "\"limmit=1\": unknown");
   FAILS(ortshim_open(OrtGetApiBase(), "limit=-1", &shim), ARGUMENT, "limit=-1");
+  FAILS(ortshim_open(OrtGetApiBase(), "limit=0", &shim), ARGUMENT, "write none for no limit");
   CHECK(stats().limit == 64 * MiB);
+}
+
+static void a_limit_may_have_an_exponent(void) {
+  start("limit=2e9");
+  CHECK(stats().limit == 2000000000);
+}
+
+static void a_limit_of_zero_in_the_environment_is_refused(void) {
+  setenv("ORTSHIM_LIMIT", "0", 1);
+  FAILS(ortshim_open(OrtGetApiBase(), NULL, &shim), FAILED, "ORTSHIM_LIMIT: a limit of \"0\" would refuse everything");
 }
 
 static void a_struct_from_another_header_is_refused(void) {
@@ -136,6 +147,8 @@ int main(int argc, char **argv) {
   const test tests[] = {
       TEST(null_is_an_error),
       TEST(options_add_up_and_bad_ones_change_nothing),
+      TEST(a_limit_may_have_an_exponent),
+      TEST(a_limit_of_zero_in_the_environment_is_refused),
       TEST(a_struct_from_another_header_is_refused),
       TEST(an_old_runtime_is_refused),
       TEST(calls_out_of_order_are_errors),

@@ -57,6 +57,8 @@ static OrtValue *wrap(void *element, ONNXTensorElementDataType type, size_t rank
 
 static OrtSession *doubler, *slow;
 static OrtValue *inputs[2], *next;
+static void *crowds_block;
+static ortshim *shim;
 
 static bool succeeded(OrtStatus *status) {
   if (status) api->ReleaseStatus(status);
@@ -97,12 +99,14 @@ static void *crowd(void *options) {
 
 static void *stop_crowd_at_a_refusal(void *options) {
   while (stats().failures == 0) usleep(1000);
+  CHECK(!FIND(ortshim_free)(shim, "cpu", crowds_block));
   ORT(RunOptionsSetTerminate(options));
   return NULL;
 }
 
-// Runs the doubler beside another run, with an output that can never fit.
-static void refuse_in_a_crowd(bool (*run)(void), float *state, float *result) {
+// Runs the doubler with an output of so many bytes, beside a crowd that holds 40 MiB
+// until something is refused. Returns whether it succeeded.
+static bool refuse_in_a_crowd(bool (*run)(void), float *state, float *result, int64_t size) {
   setenv("ORTSHIM_LIMIT", "64MiB", 1);
   start_ort(open_base("SHIM"));
   ORT(CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &host));
@@ -114,26 +118,28 @@ static void refuse_in_a_crowd(bool (*run)(void), float *state, float *result) {
   OrtRunOptions *options;
   pthread_t threads[2];
   ORT(CreateRunOptions(&options));
+  CHECK(!FIND(ortshim_open)(FIND(OrtGetApiBase)(), NULL, &shim) && !FIND(ortshim_alloc)(shim, "cpu", 40 * MiB, &crowds_block));
   uint64_t allocs = stats().allocs;
   CHECK(pthread_create(&threads[0], NULL, crowd, options) == 0);
   CHECK(pthread_create(&threads[1], NULL, stop_crowd_at_a_refusal, options) == 0);
   while (stats().allocs == allocs) usleep(1000);
-  *state = 1, length = 64 * MiB;
-  CHECK(!run());
+  *state = 1, length = size / sizeof *state;
+  bool served = run();
   for (int i = 0; i < 2; i++) pthread_join(threads[i], NULL);
   api->ReleaseRunOptions(options);
+  return served;
 }
 
 static void check_not_repeated(bool (*run)(void)) {
   static float state;
-  refuse_in_a_crowd(run, &state, &state);
+  CHECK(!refuse_in_a_crowd(run, &state, &state, 40 * MiB));
   CHECK(state == 2);
 }
 
 static void check_repeated(bool (*run)(void)) {
   static float state, result;
-  refuse_in_a_crowd(run, &state, &result);
-  CHECK(stats().failures == 2);
+  CHECK(refuse_in_a_crowd(run, &state, &result, 40 * MiB));
+  CHECK(stats().failures == 1 && result == 2);
 }
 
 static void a_run_is_tried_again(void) { check_repeated(run_with_lists); }
@@ -141,12 +147,19 @@ static void a_bound_run_is_tried_again(void) { check_repeated(run_with_binding);
 static void a_run_in_place_is_not(void) { check_not_repeated(run_with_lists); }
 static void a_bound_run_in_place_is_not(void) { check_not_repeated(run_with_binding); }
 
+static void a_run_that_can_never_fit_is_not(void) {
+  static float state, result;
+  CHECK(!refuse_in_a_crowd(run_with_lists, &state, &result, 256 * MiB));
+  CHECK(stats().failures == 1);
+}
+
 int main(int argc, char **argv) {
   const test tests[] = {
       TEST(a_run_is_tried_again),
       TEST(a_bound_run_is_tried_again),
       TEST(a_run_in_place_is_not),
       TEST(a_bound_run_in_place_is_not),
+      TEST(a_run_that_can_never_fit_is_not),
   };
   return run_tests(tests, COUNT(tests), argv[1]);
 }

@@ -51,8 +51,13 @@ func TestExecSaysWhyItCannot(t *testing.T) {
 	static := filepath.Join(t.TempDir(), "static") // like a static program, it names no loader
 	require.NoError(t, cclient.Compile(static, "int nothing;"))
 	for want, args := range map[string][]string{
-		"name a program":       {},
-		"--limit":              {"--limit", "lots", "true"},
+		"name a program": {},
+		"--limit":        {"--limit", "lots", "true"},
+
+		"--limit: a limit of \"0\" would refuse everything": {"--limit", "0", "true"},
+		"--shared-limit: size \"lots\"":                     {"--shared-limit", "lots", "true"},
+		"--shared-limit: a limit of \"0\"":                  {"--shared-limit", "0", "true"},
+
 		"not found":            {"no-such-program"},
 		"is a Go program":      {os.Args[0]},
 		"linked statically":    {static},
@@ -66,6 +71,12 @@ func TestExecSaysWhyItCannot(t *testing.T) {
 	invoke(t, "exec", "--shim", static, "true").requireFailure(t, `ORTSHIM_IDLE_WINDOW: "30" is not a time`)
 	t.Setenv("ORTSHIM_LIMIT", "lots")
 	invoke(t, "exec", "--shim", static, "true").requireFailure(t, `ORTSHIM_LIMIT: size "lots"`)
+	t.Setenv("ORTSHIM_LIMIT", "0")
+	invoke(t, "exec", "--shim", static, "true").requireFailure(t, `ORTSHIM_LIMIT: a limit of "0" would refuse everything; write none`)
+	t.Setenv("ORTSHIM_LIMIT", "")
+	t.Setenv("ORTSHIM_IDLE_WINDOW", "")
+	t.Setenv("ORTSHIM_SHARED_LIMIT", "lots")
+	invoke(t, "exec", "--shim", static, "true").requireFailure(t, `ORTSHIM_SHARED_LIMIT: size "lots"`)
 }
 
 func TestMarkersOfEndedProgramsAreSwept(t *testing.T) {

@@ -90,11 +90,13 @@ def another_run() -> Iterator[None]:
 
 def test_a_wait_releases_the_gil_and_ends_at_ctrl_c() -> None:
     session = load(ortshim.session_options())
-    ortshim.configure(limit="32MiB")
+    ortshim.configure(limit="60MiB")
     with another_run():
+        held = ortshim.Tensor((30 * MIB,), np.uint8)
         threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):
-            infer(session, 1024)  # It is refused, and waits to run alone.
+            infer(session, 384)  # It is refused, and waits to run alone.
+        del held
         infer(session, 32)  # This would wait for ever behind a run that had kept its place.
 
 
@@ -131,9 +133,12 @@ def test_a_run_that_overwrites_its_input_is_not_repeated() -> None:
     binding = session.io_binding()
     binding.bind_ortvalue_input("input", image)
     binding.bind_ortvalue_output("output", image)
-    ortshim.configure(limit="20MiB")
+    ortshim.configure(limit="60MiB")
+    held = ortshim.Tensor((30 * MIB,), np.uint8)
     with another_run(), pytest.raises(ortshim.OverLimitError):
         session.run_with_iobinding(binding)  # To be repeated, it would wait for ever.
+    del held
+    session.run_with_iobinding(binding)
 
 
 def test_a_load_that_cannot_fit_is_refused_once(script: Callable[..., CompletedProcess[str]]) -> None:

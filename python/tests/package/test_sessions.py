@@ -85,6 +85,19 @@ def test_a_bad_limit_changes_nothing(limit: str) -> None:
     assert ortshim.stats().limit == before
 
 
+@pytest.mark.parametrize("limit", [0, "0"], ids=repr)
+def test_a_limit_of_zero_is_not_taken_for_none(limit: str) -> None:
+    with pytest.raises(ValueError, match=r"write none for no limit"):
+        ortshim.configure(limit=limit)
+
+
+@pytest.mark.usefixtures("settings")
+@pytest.mark.parametrize("limit", [2e9, "2e9"], ids=repr)
+def test_a_limit_may_have_an_exponent(limit: str) -> None:
+    ortshim.configure(limit=limit)
+    assert ortshim.stats().limit == 2_000_000_000
+
+
 def test_statistics_are_consistent_during_runs() -> None:
     session = load(ortshim.session_options())
     with ThreadPoolExecutor(4) as threads:
