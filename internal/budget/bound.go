@@ -20,6 +20,7 @@ type bound struct {
 	limit int64
 
 	ledger     *ledger.Ledger // nil while there can be none
+	former     *ledger.Ledger // one that was deleted, until all have left it
 	neighbours []ledger.Neighbour
 	// parts is how many processes must each keep to a part of the limit, for want of a
 	// ledger that they can all read. It is zero while there is one.
@@ -49,6 +50,7 @@ func (b *bound) read(own ledger.Entry) sum {
 	if b.neighbours = nil; b.ledger != nil {
 		b.neighbours = b.ledger.Read()
 	}
+	b.addStragglers(own.ID)
 	s := sum{own.Memory, own.Work, 1}
 	s.First, s.Inherited = 0, 0
 	b.adopt(&s, own, own.ID)
@@ -67,6 +69,25 @@ func (b *bound) read(own ledger.Entry) sum {
 	}
 	s.Held, s.InUse, s.Weights = s.Held+s.Inherited, s.InUse+s.Inherited, s.Weights+s.Inherited
 	return s
+}
+
+// addStragglers adds the neighbours that are only in the former ledger.
+func (b *bound) addStragglers(self int64) {
+	if b.former == nil {
+		return
+	}
+	moved := len(b.neighbours)
+	for _, n := range b.former.Read() {
+		if n.ID != self && !slices.ContainsFunc(b.neighbours[:moved], func(m ledger.Neighbour) bool { return m.ID == n.ID }) {
+			b.neighbours = append(b.neighbours, n)
+		}
+	}
+	if len(b.neighbours) == moved {
+		b.former.Close()
+		if b.former = nil; b.ledger != nil {
+			b.ledger.Intact() // takes its locks again, if the two were one file
+		}
+	}
 }
 
 // adopt counts, once for all its children, the weights of a parent that has ended.
@@ -125,12 +146,16 @@ func (b *bound) share(free, own int64) int64 {
 
 // spare returns what is left once all that has been granted is used.
 func (b *bound) spare(s sum, own ledger.Entry, alone bool) int64 {
-	return b.share(b.capacity(b.most, alone)-s.Held, max(own.Held, own.Unwritten))
+	held := own.Held
+	if b.group != nil {
+		held = max(held, own.Unwritten)
+	}
+	return b.share(b.capacity(b.most, alone)-s.Held, held)
 }
 
 func (b *bound) look(s sum, own ledger.Entry) outlook {
 	o := outlookOf(b.share(b.capacity(b.least, true)-s.InUse, own.InUse), s.InUse-s.Weights, s.Work)
-	o.room = b.share(b.capacity(b.most, false)-s.InUse, own.InUse) - s.Expected - slack*s.members
+	o.room = b.share(b.capacity(b.most, false)-s.InUse, own.InUse) - s.Expected - slack*(s.Running+1)
 	o.all.First, o.activity = s.First, s.Activity
 	if b.group != nil {
 		o.soon, o.atBest = o.soon+s.Scratch, o.atBest+s.Scratch
@@ -166,5 +191,8 @@ func (b *bound) close() {
 	if b.ledger != nil {
 		b.ledger.Close()
 	}
-	b.ledger, b.neighbours, b.counted = nil, nil, 0
+	if b.former != nil {
+		b.former.Close()
+	}
+	b.ledger, b.former, b.neighbours, b.counted = nil, nil, nil, 0
 }

@@ -33,7 +33,10 @@ func (r *Run) Refused(p *pool.Pool, size int64, err error) {
 		if s := &r.stops[i]; r.refusal.concerns(s) {
 			now, began := s.queue.outlook(&s.ticket), s.ticket.began
 			others := s.crowded(now) || began.atBest-began.soon >= s.queue.grain
-			r.refusal.hopeful = r.refusal.hopeful || others && r.refusal.need <= now.atBest+r.scratch.Load()
+			if s.whose == pool.OfBacker && r.shared().InCgroup() { // which counts this attempt's own, for now
+				now.atBest += r.scratch.Load()
+			}
+			r.refusal.hopeful = r.refusal.hopeful || others && r.refusal.need <= now.atBest
 		}
 	}
 }
@@ -104,7 +107,7 @@ func (r *Run) judge(s *stop, addrs []uintptr) (need, inputs int64, hopeful bool)
 	now := s.queue.outlook(&s.ticket)
 	crowded := s.crowded(now)
 	if r.refusal.stop == nil { // as when a device is full, which other work may have made it
-		return 0, 0, crowded && r.retries == 0
+		return 0, 0, (crowded || r.hasWaited) && r.retries == 0
 	}
 	all, own := s.account.Blocks.Holding(addrs)
 	if inputs = int64(all); s.whose == pool.OfAccount {
@@ -112,8 +115,9 @@ func (r *Run) judge(s *stop, addrs []uintptr) (need, inputs int64, hopeful bool)
 	}
 	need = r.refusal.need
 	if began := s.ticket.began; !crowded {
-		// It had all but the tensors that were open as it began, and that was too little.
-		need = max(need, now.atBest-(began.atBest-began.soon)+s.queue.grain)
+		// It had all but the tensors that were open as it began, and the pages of a
+		// neighbour that has gone silent since, and that was too little.
+		need = max(need, min(now.soon, now.atBest-(began.atBest-began.soon))+s.queue.grain)
 	}
 	return need, inputs, need+inputs <= now.atBest
 }

@@ -154,7 +154,12 @@ func (s *Shared) discover() {
 }
 
 func (s *Shared) join(b *bound) {
-	b.close()
+	if b.former == nil {
+		b.former, b.ledger = b.ledger, nil
+	} else if b.ledger != nil {
+		b.ledger.Close()
+	}
+	b.counted = 0
 	var err error
 	if b.ledger, err = ledger.Open(s.sharing.Folder, b.name, s.serve); err != nil {
 		s.warn(cannotShare, err)

@@ -39,7 +39,7 @@ func Redirect(addr uintptr, to map[string]uintptr) error {
 		}
 		return vm.Pointer(dynamic[tag])
 	}
-	for tag, size := range map[elf.DynTag]elf.DynTag{elf.DT_JMPREL: elf.DT_PLTRELSZ, elf.DT_RELA: elf.DT_RELASZ} {
+	for tag, size := range map[elf.DynTag]elf.DynTag{elf.DT_JMPREL: elf.DT_PLTRELSZ, elf.DT_RELA: elf.DT_RELASZ} { //nolint:misspell // ELF has that name
 		for _, r := range unsafe.Slice((*elf.Rela64)(table(tag)), dynamic[size]/unsafe.Sizeof(elf.Rela64{})) {
 			if !fillsImport(elf.R_TYPE64(r.Info)) {
 				continue

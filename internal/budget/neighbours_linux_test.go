@@ -1,0 +1,51 @@
+package budget
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ortshim/go-ortshim/internal/budget/ledger"
+)
+
+func TestAPartOfATreesLimitCanBeUsedAgain(t *testing.T) {
+	warnings(t)
+	sharing := tree(t, 96*mib)
+	sharing.Folder += "/missing"
+	m := join(t, sharing)
+	for range 3 {
+		m.requireRoom(t, 24)
+	}
+}
+
+func TestTheLimitHoldsUntilAllHaveLeftADeletedLedger(t *testing.T) {
+	sharing := tree(t, 100*mib)
+	m := join(t, sharing)
+	seatIn(t, sharing, ledger.Entry{ID: 1, Memory: ledger.Memory{Held: 60 * mib, InUse: 60 * mib}, Answered: unlimited})
+	m.requireRoom(t, 40)
+	require.NoError(t, os.Rename(sharing.Folder, sharing.Folder+"-gone"))
+	m.requireRoom(t, 40)
+}
+
+// Work that went just before may still have had its outputs open.
+func TestAFullDevicesRefusalIsRetriedAfterAWait(t *testing.T) {
+	_, other, r, _ := newRuns(t, newBudget(t, 100*mib), 0)
+	require.True(t, other.Begin(large))
+	require.False(t, r.Begin(large))
+	other.End(nil)
+	require.NoError(t, r.Wait(patient(t)))
+	require.True(t, r.Retry(errRefused, yes))
+}
+
+func TestARunWaitsForTheIdlePagesOfANeighbourThatHasJustBeenStopped(t *testing.T) {
+	sharing := tree(t, 100*mib)
+	m := join(t, sharing)
+	stopped := seatIn(t, sharing, ledger.Entry{Memory: ledger.Memory{Held: 60 * mib}})
+	r := newRun(t, m.account)
+	require.True(t, r.Begin(small))
+	require.True(t, r.Retry(r.use(60*mib), yes), "it fits alone")
+	require.NoError(t, stopped.Write(ledger.Entry{}))
+	require.NoError(t, r.Wait(patient(t)))
+	require.NoError(t, r.use(60*mib))
+}
