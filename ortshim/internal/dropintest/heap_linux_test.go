@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	ort "github.com/yalue/onnxruntime_go"
@@ -20,26 +21,30 @@ import (
 	"github.com/ortshim/go-ortshim/internal/engine"
 	"github.com/ortshim/go-ortshim/internal/tool/testenv"
 	"github.com/ortshim/go-ortshim/ortshim"
+	"github.com/ortshim/go-ortshim/pool"
 )
 
 // A fakeCgroup is a folder of files, whose memory.current is a pipe. So it can fill
 // up at the very moment that ortshim looks for the nth time.
 //
-// It claims that mapped files take up the whole limit. Ortshim then grants nothing
-// in advance, and each check of the C heap has to look.
+// Its mapped files and some ballast in the pool leave only the room that work may use
+// when it is alone. That is never granted in advance, so each check has to look.
 type fakeCgroup struct {
 	mu                sync.Mutex
 	looks, from, till int
 }
 
 const (
-	fakeLimit = 4 << 30
+	fakeLimit, ballast = 768 * mib, 192 * mib
 	// looksToRefuse is how often one check looks before it gives up.
 	looksToRefuse = 8
 )
 
-// enterFakeCgroup must come before Install, in a process of the test's own.
-func enterFakeCgroup(t *testing.T) *fakeCgroup {
+// installInFakeCgroup uses a process of the test's own, and returns nils in the parent.
+func installInFakeCgroup(t *testing.T) (*ortshim.Runtime, *fakeCgroup) {
+	if !testenv.Subprocess(t, "ORTSHIM_LIMIT=") {
+		return nil, nil
+	}
 	root := t.TempDir()
 	for path, text := range map[string]string{
 		"proc/self/cgroup":    "0::/\n",
@@ -56,7 +61,13 @@ func enterFakeCgroup(t *testing.T) *fakeCgroup {
 	go g.answer(current)
 	engine.CgroupRoot = root
 	t.Cleanup(func() { installWithYalue(t, ortshim.Config{Limit: ortshim.NoLimit}) }) // it looks no more
-	return g
+	rt := installWithYalue(t, ortshim.Config{})
+	require.NoError(t, ort.SetEnvironmentLogLevel(ort.LoggingLevelFatal))
+	host, err := pool.Host()
+	require.NoError(t, err)
+	_, err = host.Reserve(ballast) // as weights, which no run waits for
+	require.NoError(t, err)
+	return rt, g
 }
 
 // answer gives each reader a pipe of its own, so that none gets two answers.
@@ -69,7 +80,7 @@ func (g *fakeCgroup) answer(path string) {
 		if err != nil {
 			panic(err)
 		}
-		used := fakeLimit + 256*mib // the first term is the mapped files
+		used := fakeLimit + 32*mib // the first term is the mapped files
 		g.mu.Lock()
 		if g.from <= g.looks && g.looks < g.till {
 			used = 2 * fakeLimit
@@ -134,12 +145,10 @@ func (g *fakeCgroup) sweep(t *testing.T, rt *ortshim.Runtime, want []uint32, wor
 // sweepHeap sweeps what a session does with some inputs, by each loader: its load too, or
 // only a run.
 func sweepHeap(t *testing.T, withLoad bool, path func() string, inputs ...yalueInput) {
-	if !testenv.Subprocess(t, "ORTSHIM_LIMIT=") {
+	rt, group := installInFakeCgroup(t)
+	if rt == nil {
 		return
 	}
-	group := enterFakeCgroup(t)
-	rt := installWithYalue(t, ortshim.Config{})
-	require.NoError(t, ort.SetEnvironmentLogLevel(ort.LoggingLevelFatal))
 	m, options := describe(t, path()), newOptions(t, 2, entry("session.intra_op.allow_spinning", "0"))
 	want := openDropIn(t, nil, m.path, 2).mustRun(inputs...)
 	for _, load := range loaders {
@@ -159,6 +168,20 @@ func sweepHeap(t *testing.T, withLoad bool, path func() string, inputs ...yalueI
 		group.sweep(t, rt, want, func() ([]uint32, error) { return s.run(inputs...) })
 		s.close()
 	}
+}
+
+// The first refusal has ortshim run a model of its own, for which there is no room either.
+func TestTheFirstRefusalInAFullCgroupIsPrompt(t *testing.T) {
+	rt, group := installInFakeCgroup(t)
+	if rt == nil {
+		return
+	}
+	path := generate(t, "weights", products(1024, 1024))
+	group.fill(0, math.MaxInt)
+	start := time.Now()
+	_, err := rt.Load(path)
+	require.ErrorIs(t, err, ortshim.ErrOverLimit)
+	require.Less(t, time.Since(start), 8*time.Second, "it takes milliseconds, unless it waits out a deadline")
 }
 
 func TestHeapSweepOfLoads(t *testing.T) {

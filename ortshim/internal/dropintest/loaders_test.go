@@ -3,6 +3,7 @@ package dropintest
 import (
 	"math"
 	"os"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -130,5 +131,5 @@ func requireNothingSpilled(t *testing.T, why ...any) {
 		return
 	}
 	require.NoError(t, err)
-	require.NotContains(t, string(maps), "ortshim-scratch-", why...)
+	require.Empty(t, regexp.MustCompile(".*ortshim-scratch-.*").FindAllString(string(maps), -1), why...)
 }
