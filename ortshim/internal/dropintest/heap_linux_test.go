@@ -216,7 +216,12 @@ func TestHeapSweepOfRuns(t *testing.T) {
 		"Resize":  {func(b *builder) string { return b.op("Resize", b.input(1), "", "", b.ints(1<<18)) }, []yalueInput{noise(3)}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sweepHeap(t, false, func() string { return generate(t, name, tc.build) }, tc.inputs...)
+			sweepHeap(t, false, func() string {
+				if name == "GridSample" && ort.GetVersion() < "1.31" {
+					t.Skip("older releases may take nothing from the C heap for it")
+				}
+				return generate(t, name, tc.build)
+			}, tc.inputs...)
 		})
 	}
 }

@@ -177,7 +177,11 @@ func TestSweepUnderEachOption(t *testing.T) {
 				require.Less(t, tries, 5, "the sweep must reach scratch that cannot be refused")
 				cross(grouped, pastTokens(2048)...)
 			}
-			cross(testenv.Model(t, "attention.onnx"), noise(1, 1024, 64))
+			tokens := int64(192)
+			if long() { // old releases take a second for each such run
+				tokens = 1024
+			}
+			cross(testenv.Model(t, "attention.onnx"), noise(1, tokens, 64))
 			cross(testenv.Model(t, "unet.onnx"), image(1, 64, 64))
 			s.finish()
 		})
