@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	ort "github.com/yalue/onnxruntime_go"
 
@@ -153,5 +154,20 @@ func TestASessionsLimitHoldsInParallelMode(t *testing.T) {
 			require.Greater(t, own.Peak, uint64(8*mib), "its runs must be charged to it")
 			require.LessOrEqual(t, stats.Peak, uint64(32*mib))
 		})
+	}
+}
+
+func TestASessionsLimitHoldsForWeightsPrepackedInParallel(t *testing.T) {
+	rt := limited(t, ortshim.NoLimit)
+	if rt == nil {
+		return
+	}
+	large := describe(t, generate(t, "large", products(slices.Repeat([]int{512}, 33)...)))
+	for way, load := range loaders {
+		s, err := load(t, rt, large, newOptions(t, 4, entry("session.prepack.enable_parallel", "1")), ortshim.WithLimit(28*mib))
+		if err == nil {
+			s.close()
+		}
+		assert.ErrorIs(t, err, ortshim.ErrOverLimit, "%s, with 32 MiB of weights", way)
 	}
 }
