@@ -96,8 +96,8 @@ func (s loadSettings) applyTo(options capi.Options) (err error) {
 	if err == nil && !s.defaultArena {
 		err = engine.Apply(options)
 	}
-	if err == nil && s.Limit > 0 { // only what the calling thread allocates is charged to it
-		err = options.SetSequential()
+	if err == nil && s.Limit > 0 {
+		err = engine.Confine(options)
 	}
 	if err != nil {
 		return err

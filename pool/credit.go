@@ -6,6 +6,7 @@ import (
 	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/memoryinfo"
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
+	"github.com/ortshim/go-ortshim/provider"
 )
 
 // A Backer holds a limit that the pool shares with others. The pool takes new pages
@@ -58,20 +59,25 @@ func (p *Pool) Level() Level { return Level(p.gate.Level()) }
 
 // Unwritten returns how much more memory the pool could come to occupy without
 // asking: its credit, and those of its pages that nothing has written yet.
-func (p *Pool) Unwritten() (bytes uint64) {
-	p.gate.Locked(func(h *heap.Heap) {
-		level := h.Level()
-		bytes = level.Credit
-		if p.provider.Info() != memoryinfo.Host { // a driver backs its pages at once
-			return
-		}
-		resident := uint64(0)
-		for _, e := range h.Extents() {
-			n, _ := vm.Resident(uintptr(e.Addr), e.Size)
-			resident += n
-		}
-		// A tiny model uses a corner of each of its pages, and the rest stays untouched.
-		bytes += min(level.Committed-min(level.Committed, resident), level.InUse+h.Idle())
-	})
-	return bytes
+func (p *Pool) Unwritten() uint64 {
+	var (
+		level   heap.Level
+		idle    uint64
+		extents []heap.Extent
+	)
+	moved := p.Stats().PagesMoved
+	p.gate.Locked(func(h *heap.Heap) { level, idle, extents = h.Level(), h.Idle(), h.Extents() })
+	if p.provider.Info() != memoryinfo.Host { // a driver backs its pages at once
+		return level.Credit
+	}
+	// This takes milliseconds for a large pool, so it is done without the lock. A page that
+	// moves meanwhile may be seen twice.
+	var resident uint64
+	for _, e := range extents {
+		n, _ := vm.Resident(uintptr(e.Addr), e.Size)
+		resident += n
+	}
+	resident -= min(resident, (p.Stats().PagesMoved-moved)*provider.PageSize)
+	// A tiny model uses a corner of each of its pages, and the rest stays untouched.
+	return level.Credit + min(level.Committed-min(level.Committed, resident), level.InUse+idle)
 }

@@ -93,15 +93,18 @@ func (s *Shared) spare(bold bool) (least int64, tightest *bound) {
 	return least, tightest
 }
 
-// settle gives up all unspent credit, and finds out what is really unwritten.
-func (s *Shared) settle() {
-	g := &s.grants
-	measure := g.unwritten > 0 && slices.ContainsFunc(s.bounds, func(b *bound) bool { return b.group != nil })
-	g.heap.credit = 0
+// revoke gives up all unspent credit.
+func (s *Shared) revoke() {
+	s.grants.heap.credit = 0
 	for _, p := range s.pools {
 		p.Revoke()
 	}
-	if !measure {
+}
+
+// settle does that, and finds out what is really unwritten.
+func (s *Shared) settle() {
+	g := &s.grants
+	if s.revoke(); g.unwritten == 0 || !slices.ContainsFunc(s.bounds, func(b *bound) bool { return b.group != nil }) {
 		return
 	}
 	g.unwritten = g.heap.unwritten()

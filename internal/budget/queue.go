@@ -46,7 +46,8 @@ type ticket struct {
 	need int64
 	// least is what it is known to need.
 	least int64
-	// inputs is how many bytes of the limit its inputs take, if that is known.
+	// inputs is how many bytes of the limit its inputs take. Unless it is alone, that
+	// is only the most that they may, since they need not be in the pool.
 	inputs int64
 	// holds returns the bytes that it holds now, in the pool and outside it.
 	holds func() (pooled, scratch int64)
@@ -211,7 +212,10 @@ func (q *queue) admit() {
 func (q *queue) choose(o outlook) (first int64) {
 	now, quiet := ledger.Now(), o.all.Running == 0
 	q.waiting = slices.DeleteFunc(q.waiting, func(t *ticket) (leaves bool) {
-		if !t.alone && t.need > o.atBest {
+		if !t.alone {
+			t.inputs = min(t.inputs, o.atBest-o.soon)
+		}
+		if !t.alone && t.need+t.inputs > o.atBest {
 			// It will be refused, or else the guess is wrong. Waiting helps only if it may fit.
 			if t.need = 0; 0 < t.least && t.least <= o.soon {
 				t.need = o.soon

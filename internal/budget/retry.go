@@ -15,6 +15,8 @@ type refusal struct {
 	err  error
 	stop *stop // whose limit refused, if it is known
 	need int64 // what the work would have held with the block
+	// others is what else was held then, apart from weights.
+	others int64
 	// hopeful says that the work is likely to be retried.
 	hopeful bool
 }
@@ -32,6 +34,7 @@ func (r *Run) Refused(p *pool.Pool, size int64, err error) {
 	for i := range r.stops {
 		if s := &r.stops[i]; r.refusal.concerns(s) {
 			now, began := s.queue.outlook(&s.ticket), s.ticket.began
+			r.refusal.others = now.atBest - now.soon + now.all.Holding - s.meter.Held()
 			others := s.crowded(now) || began.atBest-began.soon >= s.queue.grain
 			if s.whose == pool.OfBacker && r.shared().InCgroup() { // which counts this attempt's own, for now
 				now.atBest += r.scratch.Load()
@@ -114,6 +117,9 @@ func (r *Run) judge(s *stop, addrs []uintptr) (need, inputs int64, hopeful bool)
 		inputs = int64(own)
 	}
 	need = r.refusal.need
+	if s.whose == pool.OfPool && r.refusal.others-inputs < s.queue.grain && need+inputs+slack+s.queue.grain > now.atBest {
+		return 0, 0, false // others held next to nothing, and its own pages were too many
+	}
 	if began := s.ticket.began; !crowded {
 		// It had all but the tensors that were open as it began, and the pages of a
 		// neighbour that has gone silent since, and that was too little.

@@ -141,7 +141,7 @@ func (r *Run) expect() {
 		t := &s.ticket
 		t.need, t.least, t.inputs, t.alone = r.Demand.Bytes, 0, 0, false
 		if !r.Demand.Load {
-			t.need = s.account.history.estimate(r.Demand.Bytes)
+			t.need, t.inputs = s.account.history.estimate(r.Demand.Bytes), r.Demand.Bytes
 		} else if s.whose == pool.OfBacker && r.shared().InCgroup() {
 			t.need, t.least = min(t.need, unlimited)*loadPeak, t.need
 		}
@@ -230,6 +230,9 @@ func (r *Run) End(err error) {
 	}
 	r.leave()
 }
+
+// OwnLimit reports whether the work's session has a limit of its own.
+func (r *Run) OwnLimit() bool { return r.accounts[0].Limit > 0 }
 
 // shared returns nil if the host's budget is not.
 func (r *Run) shared() *Shared { return r.accounts[len(r.accounts)-1].Budget.shared }

@@ -186,7 +186,9 @@ func (s *Shared) keepBeat() {
 	if s.beat != nil {
 		s.beat.Reset(ledger.Beat)
 	}
-	s.settle()
+	if s.revoke(); s.grants.unwritten > slack { // less is not worth a look until memory is short
+		s.settle()
+	}
 	s.publish()
 	if spare, _ := s.spare(false); spare < 0 { // the limit has fallen, or the program has grown
 		s.shrink()

@@ -53,6 +53,11 @@ func enterWith(options capi.Options, load hooks.Load) (*Session, error) {
 	if err := Apply(options); err != nil {
 		return nil, err
 	}
+	if guard := currentRun(); guard != nil && guard.OwnLimit() {
+		if err := Confine(options); err != nil {
+			return nil, err
+		}
+	}
 	name, _ := options.Entry(deviceEntry)
 	device, _ := memoryinfo.Parse(name) // with none, the host
 	s, w, err := EnterLoad(load.Library, load.Path, load.Size, device)

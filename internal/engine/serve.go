@@ -124,6 +124,18 @@ func Apply(options capi.Options) error {
 	return nil
 }
 
+// Confine is for a session with a limit of its own. It keeps the session's work on the
+// thread that asks for it, since only what that allocates is charged to the session.
+func Confine(options capi.Options) error {
+	const parallelPrepacking = "session.prepack.enable_parallel"
+	if _, set := options.Entry(parallelPrepacking); set {
+		if err := options.SetEntry(parallelPrepacking, "0"); err != nil {
+			return err
+		}
+	}
+	return options.SetSequential()
+}
+
 // Attach makes sessions with these options run on a device.
 func Attach(options capi.Options, info memoryinfo.Info) error {
 	d, err := Device(info)

@@ -22,12 +22,14 @@ def session_options(options: SessionOptions | None = None) -> SessionOptions:
     return options
 
 
-def configure(*, limit: int | str | None = None, device: str = "cpu", idle_window: float | None = None) -> None:
+def configure(*, limit: float | str | None = None, device: str = "cpu", idle_window: float | None = None) -> None:
     """Change the settings that are given, for the whole process.
 
     limit is the most that the device's pool may hold: bytes, a size such as "2GiB", or "none".
     idle_window is how many seconds memory must go unused before it is returned.
     """
+    if isinstance(limit, float) and limit.is_integer():
+        limit = int(limit)
     settings = {f"limit.{device}": limit, "idle_window": None if idle_window is None else f"{idle_window:f}s"}
     options = [f"{key}={value}" for key, value in settings.items() if value is not None]
     if any("," in option for option in options):

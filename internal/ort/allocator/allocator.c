@@ -1,9 +1,7 @@
 #include "allocator.h"
 
 #include "_cgo_export.h"
-#include "fork.h"
-
-ORTSHIM_KEPT volatile int32_t ortshim_spilled_blocks;
+#include "foreign.h"
 
 static inline uintptr_t meter(const ortshim_allocator *a) {
   return ortshim_current_scope ? ortshim_current_scope->meters[a->index] : 0;
@@ -15,6 +13,10 @@ static inline ortshim_pool_reply send(const ortshim_allocator *a, uintptr_t op, 
 
 __attribute__((cold, noinline)) static void *refused(const ortshim_allocator *a, uintptr_t op, size_t size, uintptr_t status) {
   if (status == a->forked) a->throw_error("ortshim: this pool cannot be used in a forked child; first use it after the fork");
+  if (a->index == 0 && !ortshim_current_scope && !ortshim_foreign_may_enter() && size < SIZE_MAX / 2) {
+    void *block = ortshim_spill(size + ORTSHIM_SPILL_ALIGNMENT, -1);  // with more than any padding
+    if (block) return block;
+  }
   ortshim_refusal refusal = {0};
   ortshim_backtrace(&refusal.stack);
   uintptr_t block = ortshim_allocator_refused((ortshim_allocator *)a, &refusal, op, size, meter(a), status);
@@ -39,7 +41,7 @@ static void *Reserve(OrtAllocator *self, size_t size) {
 
 static void Free(OrtAllocator *self, void *p) {
   const ortshim_allocator *a = (const ortshim_allocator *)self;
-  if (ortshim_may_be_spilled(p) && ortshim_allocator_unspill((uintptr_t)p)) return;
+  if (ortshim_spilled(p, true)) return;
   ortshim_pool_reply reply = send(a, a->free, (uintptr_t)p);
   if (reply.status != 0 && reply.status != a->forked) ortshim_allocator_misused((ortshim_allocator *)a, reply.status, (uintptr_t)p);
 }

@@ -4,7 +4,7 @@
 // refusal, a bad free and a query of the statistics come to this package's Go.
 package allocator
 
-// #cgo CFLAGS: -fexceptions -I${SRCDIR}/../capi -I${SRCDIR}/../scope -I${SRCDIR}/../../sys/fork
+// #cgo CFLAGS: -fexceptions -I${SRCDIR}/../capi -I${SRCDIR}/../scope -I${SRCDIR}/../../sys/fork -I${SRCDIR}/../../sys/foreign
 // #include "allocator.h"
 import "C"
 
@@ -17,6 +17,7 @@ import (
 	"github.com/ortshim/go-ortshim/internal/ort/scope"
 	"github.com/ortshim/go-ortshim/internal/sys/cmem"
 	"github.com/ortshim/go-ortshim/internal/sys/dl"
+	_ "github.com/ortshim/go-ortshim/internal/sys/foreign" // for the C files
 	"github.com/ortshim/go-ortshim/internal/sys/fork"
 	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/memoryinfo"

@@ -6,6 +6,7 @@
 #include "abi_core.h"
 #include "refusal.h"
 #include "scope.h"
+#include "spill.h"
 
 // See pool.CEntry.
 typedef struct {
@@ -23,11 +24,6 @@ typedef struct {
   void (*throw_error)(const char *message);
   uintptr_t stream;  // see stream.go
 } ortshim_allocator;
-
-// How many blocks are in files: see spill.go.
-extern volatile int32_t ortshim_spilled_blocks;
-
-static inline int ortshim_may_be_spilled(void *block) { return ortshim_spilled_blocks && block && (uintptr_t)block % 4096 == 0; }
 
 extern const OrtAllocator ortshim_allocator_vtable;
 

@@ -55,7 +55,7 @@ func (a *Allocator) serve(size uint64) uintptr {
 	// Only the session's own limit may have been in the way.
 	block, err := a.pool.Alloc(size)
 	if source := a.pool.Provider(); err != nil && source.Info() == memoryinfo.Host {
-		return spill(uintptr(size + source.Layout().Pad))
+		return spill(size + source.Layout().Pad)
 	}
 	return uintptr(block)
 }

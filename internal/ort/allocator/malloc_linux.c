@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "_cgo_export.h"
+#include "foreign.h"
 #include "fork.h"
 
 ORTSHIM_KEPT ortshim_malloc_watch ortshim_watch;
@@ -16,7 +17,7 @@ __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL
 
 static inline bool due(size_t size) {
   if (size <= ortshim_watch.least) return false;
-  if (size >= ortshim_watch.step) return true;
+  if (size >= ortshim_watch.step) return ortshim_current_scope || ortshim_foreign_may_enter();
   if (!ortshim_current_scope || (ortshim_current_scope->unasked += size) < ortshim_watch.step) return false;
   ortshim_current_scope->unasked = 0;
   return true;
@@ -29,13 +30,9 @@ static void *by_malloc(size_t size, uintptr_t with) { return malloc(size); }
 static void *by_calloc(size_t size, uintptr_t with) { return calloc(1, size); }
 static void *by_realloc(size_t size, uintptr_t block) { return realloc((void *)block, size); }
 
-static void *by_new(size_t size, uintptr_t alignment) {
-  return alignment ? ortshim_watch.new_aligned(size, alignment) : ortshim_watch.new_object(size);
-}
-
 static void *by_memalign(size_t size, uintptr_t alignment) {
   void *block;
-  return (errno = posix_memalign(&block, alignment, size)) ? NULL : block;
+  return posix_memalign(&block, alignment, size) ? NULL : block;
 }
 
 typedef struct {
@@ -45,7 +42,7 @@ typedef struct {
 
 static void place(grant *g) { ortshim_allocator_place((uintptr_t)g->block, g->size); }
 
-__attribute__((cold, noinline)) static void *ask(source take, size_t size, uintptr_t with) {
+__attribute__((cold, noinline)) static void *ask(source take, size_t size, uintptr_t with, bool can_throw) {
   if (ortshim_allocator_malloc(size)) {
     __attribute__((cleanup(place))) grant g = {NULL, size};  // even if take throws
     return g.block = take(size, with);
@@ -53,24 +50,24 @@ __attribute__((cold, noinline)) static void *ask(source take, size_t size, uintp
   ortshim_refusal refusal = {0};
   ortshim_backtrace(&refusal.stack);
   // A spilled block is zeros, and aligned to a page.
-  bool can_spill = take != by_realloc && with <= 4096;
-  struct ortshim_allocator_malloc_refused_return verdict = ortshim_allocator_malloc_refused(&refusal, size, can_spill);
+  bool can_spill = take != by_realloc && with <= ORTSHIM_SPILL_ALIGNMENT;
+  struct ortshim_allocator_malloc_refused_return verdict = ortshim_allocator_malloc_refused(&refusal, size, can_throw, can_spill);
   if (!verdict.r1) return verdict.r0 ? (void *)verdict.r0 : take(size, with);
-  if (take == by_new) ortshim_throw(&refusal);
+  if (can_throw) ortshim_throw(&refusal);
   errno = ENOMEM;
   return NULL;
 }
 
-void *ortshim_malloc(size_t size) { return due(size) ? ask(by_malloc, size, 0) : malloc(size); }
+void *ortshim_malloc(size_t size) { return due(size) ? ask(by_malloc, size, 0, false) : malloc(size); }
 
 void *ortshim_calloc(size_t count, size_t size) {
   size_t total;
-  return !__builtin_mul_overflow(count, size, &total) && due(total) ? ask(by_calloc, total, 0) : calloc(count, size);
+  return !__builtin_mul_overflow(count, size, &total) && due(total) ? ask(by_calloc, total, 0, false) : calloc(count, size);
 }
 
 void *ortshim_realloc(void *block, size_t size) {
-  size_t spilled = ortshim_may_be_spilled(block) ? ortshim_allocator_spilled_size((uintptr_t)block) : 0;
-  if (!spilled) return due(size) ? ask(by_realloc, size, (uintptr_t)block) : realloc(block, size);
+  size_t spilled = ortshim_spilled(block, false);
+  if (!spilled) return due(size) ? ask(by_realloc, size, (uintptr_t)block, false) : realloc(block, size);
   void *moved = ortshim_malloc(size);
   if (moved) memcpy(moved, block, size < spilled ? size : spilled);
   if (moved || !size) ortshim_heap_free(block);
@@ -79,27 +76,34 @@ void *ortshim_realloc(void *block, size_t size) {
 
 int ortshim_posix_memalign(void **block, size_t alignment, size_t size) {
   if (!due(size)) return posix_memalign(block, alignment, size);
-  return (*block = ask(by_memalign, size, alignment)) ? 0 : errno;
+  return (*block = ask(by_memalign, size, alignment, false)) ? 0 : ENOMEM;
 }
-
-static inline bool unspill(void *block) { return ortshim_may_be_spilled(block) && ortshim_allocator_unspill((uintptr_t)block); }
 
 void ortshim_heap_free(void *block) {
-  if (!unspill(block)) free(block);
+  if (!ortshim_spilled(block, true)) free(block);
 }
 
-void *ortshim_new(size_t size) { return due(size) ? ask(by_new, size, 0) : ortshim_watch.new_object(size); }
+#define DEFINE_OPERATORS(kind)                                                                                    \
+  static void *by_new_##kind(size_t size, uintptr_t alignment) {                                                  \
+    return alignment ? ortshim_watch.kind.make_aligned(size, alignment) : ortshim_watch.kind.make(size);          \
+  }                                                                                                               \
+  void *ortshim_new_aligned_##kind(size_t size, size_t alignment) {                                               \
+    return due(size) ? ask(by_new_##kind, size, alignment, true) : by_new_##kind(size, alignment);                \
+  }                                                                                                               \
+  void *ortshim_new_##kind(size_t size) {                                                                         \
+    return due(size) ? ask(by_new_##kind, size, 0, true) : ortshim_watch.kind.make(size);                         \
+  }                                                                                                               \
+  void ortshim_delete_##kind(void *block) {                                                                       \
+    if (!ortshim_spilled(block, true)) ortshim_watch.kind.drop(block);                                            \
+  }                                                                                                               \
+  void ortshim_delete_aligned_##kind(void *block, size_t alignment) {                                             \
+    if (!ortshim_spilled(block, true)) ortshim_watch.kind.drop_aligned(block, alignment);                         \
+  }                                                                                                               \
+  void ortshim_delete_sized_aligned_##kind(void *block, size_t size, size_t alignment) {                          \
+    ortshim_delete_aligned_##kind(block, alignment);                                                              \
+  }
 
-void *ortshim_new_aligned(size_t size, size_t alignment) { return due(size) ? ask(by_new, size, alignment) : by_new(size, alignment); }
+DEFINE_OPERATORS(object)
+DEFINE_OPERATORS(array)
 
-void *ortshim_new_in_scope(size_t size) { return ortshim_current_scope ? ortshim_new(size) : ortshim_watch.new_object(size); }
-
-void ortshim_delete(void *block) {
-  if (!unspill(block)) ortshim_watch.delete_object(block);
-}
-
-void ortshim_delete_aligned(void *block, size_t alignment) {
-  if (!unspill(block)) ortshim_watch.delete_aligned(block, alignment);
-}
-
-void ortshim_delete_sized_aligned(void *block, size_t size, size_t alignment) { ortshim_delete_aligned(block, alignment); }
+void *ortshim_new_in_scope(size_t size) { return ortshim_current_scope ? ortshim_new_object(size) : ortshim_watch.object.make(size); }

@@ -21,24 +21,29 @@ import (
 // there. Under a cgroup, only a check before those requests can prevent a kill.
 //
 // ORT asks before each block of step bytes or more. In a load or a run it also asks once
-// for each step bytes that it takes in blocks above least. It survives the failure of
-// such a request. Smaller ones go straight to the C heap.
+// for each step bytes that it takes in blocks above least. Smaller ones go straight to
+// the C heap.
 const least, step = 16 << 10, 1 << 20
+
+// New throws, but the C functions can only return NULL, which ORT's matrix kernels do
+// not check for their few megabytes of scratch. So an operator gets NULL only for this
+// much, and a load only for step.
+const surelyChecked = 32 << 20
 
 // These are what takes the place of each function that ORT imports. The forms of new
 // that do not throw call the others, inside the C++ runtime.
 var (
 	allocs = map[string]uintptr{
 		"malloc": uintptr(C.ortshim_malloc), "calloc": uintptr(C.ortshim_calloc), "posix_memalign": uintptr(C.ortshim_posix_memalign),
-		"_Znwm": uintptr(C.ortshim_new), "_ZnwmSt11align_val_t": uintptr(C.ortshim_new_aligned),
-		"_Znam": uintptr(C.ortshim_new), "_ZnamSt11align_val_t": uintptr(C.ortshim_new_aligned),
+		"_Znwm": uintptr(C.ortshim_new_object), "_ZnwmSt11align_val_t": uintptr(C.ortshim_new_aligned_object),
+		"_Znam": uintptr(C.ortshim_new_array), "_ZnamSt11align_val_t": uintptr(C.ortshim_new_aligned_array),
 	}
 	frees   = map[string]uintptr{"free": uintptr(C.ortshim_heap_free), "realloc": uintptr(C.ortshim_realloc)}
 	deletes = map[string]uintptr{
-		"_ZdlPv": uintptr(C.ortshim_delete), "_ZdlPvSt11align_val_t": uintptr(C.ortshim_delete_aligned),
-		"_ZdaPv": uintptr(C.ortshim_delete), "_ZdaPvSt11align_val_t": uintptr(C.ortshim_delete_aligned),
-		"_ZdlPvm": uintptr(C.ortshim_delete), "_ZdlPvmSt11align_val_t": uintptr(C.ortshim_delete_sized_aligned),
-		"_ZdaPvm": uintptr(C.ortshim_delete), "_ZdaPvmSt11align_val_t": uintptr(C.ortshim_delete_sized_aligned),
+		"_ZdlPv": uintptr(C.ortshim_delete_object), "_ZdlPvSt11align_val_t": uintptr(C.ortshim_delete_aligned_object),
+		"_ZdlPvm": uintptr(C.ortshim_delete_object), "_ZdlPvmSt11align_val_t": uintptr(C.ortshim_delete_sized_aligned_object),
+		"_ZdaPv": uintptr(C.ortshim_delete_array), "_ZdaPvSt11align_val_t": uintptr(C.ortshim_delete_aligned_array),
+		"_ZdaPvm": uintptr(C.ortshim_delete_array), "_ZdaPvmSt11align_val_t": uintptr(C.ortshim_delete_sized_aligned_array),
 	}
 )
 
@@ -59,14 +64,15 @@ func WatchMalloc(lib *capi.Library) error {
 	}
 	watched.Store(lib.Base, true)
 
-	if w.new_object == nil {
+	if w.object.make == nil {
 		// The program's own operators, or preloaded ones, come first, as they do for ORT.
 		image, program := dl.Holding(uintptr(lib.Base)), dl.Holding(0)
 		find := func(name string) *[0]byte {
 			return (*[0]byte)(vm.Pointer(cmp.Or(program.Symbol(name), image.Symbol(name))))
 		}
-		w.new_object, w.delete_object = find("_Znwm"), find("_ZdlPv")
-		w.new_aligned, w.delete_aligned = find("_ZnwmSt11align_val_t"), find("_ZdlPvSt11align_val_t")
+		const aligned = "St11align_val_t"
+		w.object = C.ortshim_operators{find("_Znwm"), find("_Znwm" + aligned), find("_ZdlPv"), find("_ZdlPv" + aligned)}
+		w.array = C.ortshim_operators{find("_Znam"), find("_Znam" + aligned), find("_ZdaPv"), find("_ZdaPv" + aligned)}
 	}
 	// What frees comes first, since it must know of every spilled block. Strings, such as
 	// those that hold a model's weights, grow inside the C++ runtime.
@@ -101,7 +107,7 @@ func ortshim_allocator_place(block C.uintptr_t, size C.size_t) {
 // is to fail, it gets a spilled block, or with none goes to the C heap after all.
 //
 //export ortshim_allocator_malloc_refused
-func ortshim_allocator_malloc_refused(refusal *C.ortshim_refusal, size C.size_t, canSpill C.bool) (block C.uintptr_t, fail bool) {
+func ortshim_allocator_malloc_refused(refusal *C.ortshim_refusal, size C.size_t, canThrow, canSpill C.bool) (block C.uintptr_t, fail bool) {
 	work, hopeful, err := policy.Work(), false, errNoRoom
 	if work != nil {
 		hopeful, err = work.Refusal()
@@ -113,7 +119,7 @@ func ortshim_allocator_malloc_refused(refusal *C.ortshim_refusal, size C.size_t,
 			continue
 		case at.safe && work == nil && !at.onWorker: // a session that is not served
 			return 0, false
-		case at.safe:
+		case at.safe && (bool(canThrow) || size >= surelyChecked || size >= step && !at.inKernel):
 			throw(refusal, lib, at, hopeful, err)
 			return 0, true
 		}
@@ -121,7 +127,7 @@ func ortshim_allocator_malloc_refused(refusal *C.ortshim_refusal, size C.size_t,
 			work.Stop()
 		}
 		if canSpill && size <= pool.MaxSize {
-			return C.uintptr_t(spill(uintptr(size))), false
+			return C.uintptr_t(spill(uint64(size))), false
 		}
 	}
 	return 0, false

@@ -8,13 +8,15 @@
 
 #include "allocator.h"
 
+// The C++ runtime's operators, for objects or for arrays.
+typedef struct {
+  void *(*make)(size_t), *(*make_aligned)(size_t, size_t);
+  void (*drop)(void *), (*drop_aligned)(void *, size_t);
+} ortshim_operators;
+
 typedef struct {
   volatile size_t least, step;
-  // These are the C++ runtime's. It treats an array as it does an object.
-  void *(*new_object)(size_t);
-  void *(*new_aligned)(size_t, size_t);
-  void (*delete_object)(void *);
-  void (*delete_aligned)(void *, size_t);
+  ortshim_operators object, array;
 } ortshim_malloc_watch;
 
 extern ortshim_malloc_watch ortshim_watch;
@@ -24,11 +26,17 @@ void *ortshim_calloc(size_t count, size_t size);
 void *ortshim_realloc(void *block, size_t size);
 int ortshim_posix_memalign(void **block, size_t alignment, size_t size);
 void ortshim_heap_free(void *block);
-void *ortshim_new(size_t size);
-void *ortshim_new_aligned(size_t size, size_t alignment);
+
+#define ORTSHIM_OPERATORS(kind)                                      \
+  void *ortshim_new_##kind(size_t size);                             \
+  void *ortshim_new_aligned_##kind(size_t size, size_t alignment);   \
+  void ortshim_delete_##kind(void *block);                           \
+  void ortshim_delete_aligned_##kind(void *block, size_t alignment); \
+  void ortshim_delete_sized_aligned_##kind(void *block, size_t size, size_t alignment);
+
+ORTSHIM_OPERATORS(object)
+ORTSHIM_OPERATORS(array)
+
 void *ortshim_new_in_scope(size_t size);  // for a library that the program uses too
-void ortshim_delete(void *block);
-void ortshim_delete_aligned(void *block, size_t alignment);
-void ortshim_delete_sized_aligned(void *block, size_t size, size_t alignment);
 
 #endif

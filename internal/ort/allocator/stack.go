@@ -40,8 +40,8 @@ type place struct {
 	safe bool
 	// inOwnKernel says that it is safe, on the thread that called Run, with no code but
 	// ORT's between the request and there.
-	inOwnKernel     bool
-	inORT, onWorker bool
+	inOwnKernel               bool
+	inORT, inKernel, onWorker bool
 }
 
 func placeOf(lib *capi.Library, stack *C.ortshim_frames) place {
@@ -55,8 +55,8 @@ func placeOf(lib *capi.Library, stack *C.ortshim_frames) place {
 	has := func(frames, some []uintptr) bool {
 		return slices.ContainsFunc(frames, func(frame uintptr) bool { return slices.Contains(some, frame) })
 	}
-	at.onWorker = has(frames, marks.worker)
-	at.safe = !has(frames, marks.loop) && (!at.onWorker || has(frames, marks.kernel))
+	at.inKernel, at.onWorker = has(frames, marks.kernel), has(frames, marks.worker)
+	at.safe = !has(frames, marks.loop) && (!at.onWorker || at.inKernel)
 	if at.safe && at.inORT && !at.onWorker {
 		end := first
 		for end < len(frames) && inside(lib)(frames[end]) {
@@ -144,6 +144,7 @@ func runProbe(lib *capi.Library, probe *C.ortshim_probe, blockBase string) error
 	if err := errors.Join(
 		options.SetThreads(2),
 		options.SetEntry("session.dynamic_block_base", blockBase),
+		check(C.ortshim_DisableCpuMemArena(api, native)), // whose first block might itself be refused
 		check(C.ortshim_CustomOpDomain_Add(api, domain, &probe.op)),
 		check(C.ortshim_AddCustomOpDomain(api, native, domain)),
 		check(C.ortshim_SetSessionGraphOptimizationLevel(api, native, C.ORT_DISABLE_ALL)), // or the node is folded

@@ -30,6 +30,7 @@ typedef struct OrtCustomOp {
   OrtMemType (*GetInputMemoryType)(const struct OrtCustomOp *op, size_t index);
 } OrtCustomOp;
 
+SLOT(19, OrtStatus *, DisableCpuMemArena, (OrtSessionOptions *options), (options))
 SLOT(23, OrtStatus *, SetSessionGraphOptimizationLevel, (OrtSessionOptions *options, GraphOptimizationLevel level), (options, level))
 SLOT(26, OrtStatus *, CreateCustomOpDomain, (const char *name, OrtCustomOpDomain **out), (name, out))
 SLOT(27, OrtStatus *, CustomOpDomain_Add, (OrtCustomOpDomain *domain, const OrtCustomOp *op), (domain, op))

@@ -8,11 +8,14 @@ import (
 	"unsafe"
 )
 
+// HostPlugin names ortshim's own provider for the host, which only supplies memory.
+const HostPlugin = "OrtshimExecutionProvider"
+
 // OnlyCPU reports whether sessions can be using no provider but ORT's own for the CPU:
-// the build has no other that runs operators here, and no plugin is registered.
+// the build has no other that runs operators here, and no plugin that does is registered.
 func (l *Library) OnlyCPU() bool {
 	other := func(name *C.char) bool {
-		return !slices.Contains([]string{"CPUExecutionProvider", "AzureExecutionProvider"}, C.GoString(name))
+		return !slices.Contains([]string{"CPUExecutionProvider", "AzureExecutionProvider", HostPlugin}, C.GoString(name))
 	}
 	var (
 		names **C.char

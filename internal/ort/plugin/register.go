@@ -90,18 +90,16 @@ func Factory(lib *capi.Library, p ExecutionProvider) (unsafe.Pointer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.Name, err)
 	}
-	if p.Name == hostName {
+	if p.Name == capi.HostPlugin {
 		hostFactories.Store(uintptr(unsafe.Pointer(f.c)), lib.Base)
 	}
 	return unsafe.Pointer(f.c), nil
 }
 
-const hostName = "OrtshimExecutionProvider"
-
 // Host returns a provider that claims no node. ORT puts its allocator, which is
 // over the host's pool, on the environment.
 func Host(host *pool.Pool) ExecutionProvider {
-	return ExecutionProvider{Name: hostName, Pools: []*pool.Pool{host}}
+	return ExecutionProvider{Name: capi.HostPlugin, Pools: []*pool.Pool{host}}
 }
 
 // hostFactories has the table of each such provider, which a forked child can use.

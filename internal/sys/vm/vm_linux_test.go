@@ -34,28 +34,28 @@ func TestResident(t *testing.T) {
 	require.Equal(t, unix.ENOMEM, errno)
 }
 
-func TestMapScratchFile(t *testing.T) {
+func TestScratchFile(t *testing.T) {
 	const size = 1 << 20
 	folder := t.TempDir()
 	var fs unix.Statfs_t
 	require.NoError(t, unix.Statfs(folder, &fs))
 	if fs.Type == unix.TMPFS_MAGIC {
-		_, err := mapFileIn(folder, size)
+		_, err := scratchFileIn(folder, size)
 		require.ErrorContains(t, err, "in memory")
 		return
 	}
 	t.Setenv("TMPDIR", folder)
-	addr, err := MapScratchFile(size)
+	fd, err := ScratchFile(size)
 	require.NoError(t, err)
-	defer func() { require.Zero(t, Unmap(addr, size)) }()
-	require.Equal(t, make([]byte, size), Bytes(addr, size))
-	Bytes(addr, size)[size-1] = 1
-
-	maps, err := os.ReadFile("/proc/self/maps")
+	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	var stat unix.Stat_t
+	require.NoError(t, unix.Fstat(fd, &stat))
+	require.GreaterOrEqual(t, stat.Blocks*512, int64(size), "its blocks are taken")
+	name, err := os.Readlink(fmt.Sprintf("/proc/self/fd/%d", fd))
 	require.NoError(t, err)
-	require.Regexp(t, fmt.Sprintf(`%x-%x rw-s .*/ortshim-scratch-\d+ \(deleted\)`, addr, addr+size), string(maps))
+	require.Regexp(t, `/ortshim-scratch-\d+ \(deleted\)`, name)
 
-	_, err = mapFileIn(folder, 1<<60)
+	_, err = scratchFileIn(folder, 1<<60)
 	require.ErrorIs(t, err, unix.ENOSPC)
 	left, err := os.ReadDir(folder)
 	require.NoError(t, err)

@@ -28,5 +28,5 @@ func Resident(uintptr, uint64) (uint64, syscall.Errno) { return 0, syscall.ENOSY
 // Anonymous returns zero, for the same reason.
 func Anonymous() int64 { return 0 }
 
-// MapScratchFile always fails, for the same reason.
-func MapScratchFile(uintptr) (uintptr, error) { return 0, errors.ErrUnsupported }
+// ScratchFile always fails, for the same reason.
+func ScratchFile(uint64) (int, error) { return -1, errors.ErrUnsupported }

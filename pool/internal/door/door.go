@@ -11,7 +11,7 @@
 // direct door.
 package door
 
-// #cgo CFLAGS: -I${SRCDIR}/../../../internal/sys/fork
+// #cgo CFLAGS: -I${SRCDIR}/../../../internal/sys/fork -I${SRCDIR}/../../../internal/sys/foreign
 // #cgo windows LDFLAGS: -lpthread
 // #include "gate.h"
 import "C"
@@ -21,7 +21,8 @@ import (
 	"sync"
 	"unsafe"
 
-	_ "github.com/ortshim/go-ortshim/internal/sys/fork" // for gate.c
+	_ "github.com/ortshim/go-ortshim/internal/sys/foreign" // for gate.c
+	_ "github.com/ortshim/go-ortshim/internal/sys/fork"    // likewise
 	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/pool/internal/heap"
 	"github.com/ortshim/go-ortshim/provider"
@@ -29,6 +30,7 @@ import (
 
 // An index other than zero fails to compile.
 var _ = [1]struct{}{}[(C.ORTSHIM_OP_TICK^uintptr(heap.OpTick))|
+	(C.ORTSHIM_OP_CREDIT^uintptr(heap.OpCredit))|
 	(C.ORTSHIM_OP_FORKED^uintptr(heap.OpForked))|
 	(C.ORTSHIM_OP_UNBACKED^uintptr(heap.OpUnbacked))|
 	(C.ORTSHIM_DENIED^uintptr(heap.Denied))|

@@ -10,6 +10,7 @@
 #endif
 
 #include "_cgo_export.h"
+#include "foreign.h"
 #include "fork.h"
 
 typedef ortshim_reply (*door)(uintptr_t heap, uintptr_t op, uintptr_t arg, uintptr_t meter);
@@ -113,10 +114,15 @@ static void start_ticker(ortshim_gate *gate) {
   unlock(gate);
 }
 
-ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter) {
+// Foreign says that the thread may be one of ORT's own.
+static inline ortshim_reply call(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter, bool foreign) {
   lock(gate);
   ortshim_reply reply;
   while ((reply = enter(gate, op, arg, meter)).status == ORTSHIM_SHORT && !(op & ORTSHIM_DENIED)) {
+    if (foreign && !ortshim_foreign_may_enter()) {
+      enter(gate, ORTSHIM_OP_CREDIT, reply.value, 0);
+      continue;
+    }
     unlock(gate);
     if (stranded || !ortshim_door_ask(gate, reply.value)) op |= ORTSHIM_DENIED;
     lock(gate);
@@ -130,10 +136,14 @@ ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg,
   return reply;
 }
 
+ortshim_reply ortshim_gate_call(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter) {
+  return call(gate, op, arg, meter, false);
+}
+
 // Go must start before the lock is taken, since it uses the pool as it does.
 ortshim_reply ortshim_gate_call_from_c(ortshim_gate *gate, uintptr_t op, uintptr_t arg, uintptr_t meter) {
   if (gate->inherited && (gate->inherited = !ortshim_door_knock(gate))) return (ortshim_reply){0, ORTSHIM_FORKED};
-  return ortshim_gate_call(gate, op, arg, meter);
+  return call(gate, op, arg, meter, !meter);
 }
 
 uintptr_t ortshim_thread(void) { return (uintptr_t)pthread_self(); }

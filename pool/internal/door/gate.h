@@ -9,6 +9,7 @@
 // These mirror package heap; door.go fails to compile if they differ.
 enum {
   ORTSHIM_OP_TICK = 4,
+  ORTSHIM_OP_CREDIT = 10,
   ORTSHIM_OP_FORKED = 12,
   ORTSHIM_OP_UNBACKED = 13,
   ORTSHIM_DENIED = 0x100,
