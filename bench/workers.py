@@ -22,7 +22,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InferenceSession
 
 MODEL = "build/clients/minilm/model.onnx"
 EXEC = ("build/bin/ortshim", "exec")
-WORKERS, REQUESTS, PASSES, ROUNDS = 4, 96, 9, 3001
+WORKERS, REQUESTS, PASSES, ROUNDS = 4, 32, 9, 1001
 SETUPS = {
     "stock": (),
     "no limit": (*EXEC, "--limit=none", "--"),
@@ -99,6 +99,8 @@ def serve() -> None:
             if "watch" in line:
                 peak = max(peak, proportional_mib([worker.pid for worker in workers]))
         print(time.perf_counter() - start, peak, sum(ours.recv() for ours, _ in pipes), flush=True)
+    for ours, _ in pipes:
+        ours.send(False)
 
 
 def compare() -> None:

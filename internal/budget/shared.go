@@ -269,19 +269,17 @@ func (s *Shared) tell(own ledger.Work) {
 		s.grants.heap.forget(nil)
 	}
 	s.publish()
+	// A process that waits wakes those that run, which so learn to wake it in turn. It also
+	// wakes those with open outputs, which do not otherwise notice when these close.
 	loosened := own.Running < before.Running || before.First != 0 && own.First != before.First
-	// A neighbour does not notice that its outputs have been closed until it is woken.
-	now := ledger.Now()
+	arrived, now := own.First != 0 && before.First == 0, ledger.Now()
 	curious := own.First != 0 && now-s.nudged > int64(grace/4)
 	if curious {
 		s.nudged = now
 	}
 	for _, b := range s.bounds {
-		if loosened {
-			b.read(s.entry)
-		}
 		b.ring(func(n ledger.Neighbour) bool {
-			return loosened && n.First != 0 || curious && n.InUse-n.Weights-n.Holding >= provider.PageSize
+			return loosened && n.First != 0 || arrived && n.Running > 0 || curious && n.InUse-n.Weights-n.Holding >= provider.PageSize
 		})
 	}
 }

@@ -12,7 +12,12 @@ import (
 )
 
 // Now returns the time by a clock that all processes share, and that never jumps.
-func Now() int64 {
+func Now() int64 { return clockAtStart + int64(time.Since(start)) }
+
+// Go reads that clock with no system call, but does not show it.
+var clockAtStart, start = systemClock(), time.Now()
+
+func systemClock() int64 {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
 	return now.Nano()
@@ -119,8 +124,8 @@ func findLock(fd, from, count int) (some unix.Flock_t, found bool) {
 func (l *Ledger) Write(e Entry) error {
 	e.Written = Now()
 	l.own.encode(e)
-	_, err := l.file.WriteAt(l.own[:], int64(l.seat)*seatSize)
-	return err
+	_, err := unix.Pwrite(l.fd, l.own[:], int64(l.seat)*seatSize) // within one page, so all or nothing
+	return os.NewSyscallError("write", err)
 }
 
 // Read returns the neighbours. The result lasts until the next call.
