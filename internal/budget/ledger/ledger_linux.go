@@ -12,10 +12,10 @@ import (
 )
 
 // Now returns the time by a clock that all processes share, and that never jumps.
-func Now() int64 { return clockAtStart + int64(time.Since(start)) }
+func Now() int64 { return clockAtStart + int64(time.Since(timeAtStart)) }
 
 // Go reads that clock with no system call, but does not show it.
-var clockAtStart, start = systemClock(), time.Now()
+var clockAtStart, timeAtStart = systemClock(), time.Now()
 
 func systemClock() int64 {
 	var now unix.Timespec
