@@ -47,7 +47,7 @@ func TestScratchFile(t *testing.T) {
 	t.Setenv("TMPDIR", folder)
 	fd, err := ScratchFile(size)
 	require.NoError(t, err)
-	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	defer unix.Close(fd)
 	var stat unix.Stat_t
 	require.NoError(t, unix.Fstat(fd, &stat))
 	require.GreaterOrEqual(t, stat.Blocks*512, int64(size), "its blocks are taken")
