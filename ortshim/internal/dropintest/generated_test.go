@@ -130,3 +130,25 @@ func groupedAttention(b *builder) string {
 func pastTokens(count int64) []yalueInput {
 	return []yalueInput{noise(1, 1, 4*headSize), noise(1, 1, headSize), noise(1, 1, count, headSize)}
 }
+
+// quantizedDepth is the width of the rows that the next two models take.
+const quantizedDepth = 14336
+
+// fourBitProduct multiplies by weights of four bits. For more than one row, each thread
+// unpacks them into 1.75 MiB of the C heap, which it keeps until it ends.
+func fourBitProduct(b *builder) string {
+	const columns, blocks = 256, quantizedDepth / 32
+	weights := b.constant(dtype.Uint8, slices.Repeat([]byte{0x9a, 0x3c}, columns*blocks*8), columns, blocks, 16)
+	return b.node(onnx.Node{
+		Domain: "com.microsoft", Operator: "MatMulNBits", Inputs: []string{b.input(2), weights, b.noise(quantizedDepth, columns*blocks)},
+		Attributes: map[string]any{"K": quantizedDepth, "N": columns, "bits": 4, "block_size": 32},
+	})
+}
+
+// integerProduct multiplies bytes, with scratch that each thread keeps too.
+func integerProduct(b *builder) string {
+	const columns = 128
+	x := b.cast(b.op("Mul", b.input(2), b.constant(dtype.Float32, float32(100))), dtype.Uint8)
+	weights := b.constant(dtype.Uint8, slices.Repeat([]byte{3, 7}, quantizedDepth*columns/2), quantizedDepth, columns)
+	return b.cast(b.op("MatMulInteger", x, weights), dtype.Float32)
+}

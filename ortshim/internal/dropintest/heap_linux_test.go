@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -40,11 +41,8 @@ const (
 	looksToRefuse = 8
 )
 
-// installInFakeCgroup uses a process of the test's own, and returns nils in the parent.
-func installInFakeCgroup(t *testing.T) (*ortshim.Runtime, *fakeCgroup) {
-	if !testenv.Subprocess(t, "ORTSHIM_LIMIT=") {
-		return nil, nil
-	}
+// cgroupFiles returns a folder with all of a cgroup but its memory.current.
+func cgroupFiles(t *testing.T) string {
 	root := t.TempDir()
 	for path, text := range map[string]string{
 		"proc/self/cgroup":    "0::/\n",
@@ -56,6 +54,15 @@ func installInFakeCgroup(t *testing.T) (*ortshim.Runtime, *fakeCgroup) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	}
+	return root
+}
+
+// installInFakeCgroup uses a process of the test's own, and returns nils in the parent.
+func installInFakeCgroup(t *testing.T) (*ortshim.Runtime, *fakeCgroup) {
+	if !testenv.Subprocess(t, "ORTSHIM_LIMIT=") {
+		return nil, nil
+	}
+	root := cgroupFiles(t)
 	g, current := &fakeCgroup{}, filepath.Join(root, "group/memory.current")
 	require.NoError(t, syscall.Mkfifo(current, 0o600))
 	go g.answer(current)
@@ -222,6 +229,51 @@ func TestHeapSweepOfRuns(t *testing.T) {
 				}
 				return generate(t, name, tc.build)
 			}, tc.inputs...)
+		})
+	}
+}
+
+// ORT's matrix kernels never check their scratch for NULL. A thread takes it once and keeps
+// it, spilled or not, so each run here has a new thread.
+func TestHeapSweepOfScratchThatThreadsKeep(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		build func(*builder) string
+		rows  int64
+	}{"MatMulNBits": {fourBitProduct, 4}, "MatMulInteger": {integerProduct, 48}} {
+		t.Run(name, func(t *testing.T) {
+			rt, group := installInFakeCgroup(t)
+			if rt == nil {
+				return
+			}
+			s, err := byLoad(t, rt, describe(t, generate(t, name, tc.build)), newOptions(t, 1))
+			require.NoError(t, err)
+			defer s.close()
+			run := func(from, till int) (bits []uint32, looks int, err error) {
+				rt.Trim()
+				group.fill(from, till)
+				var thread sync.WaitGroup
+				thread.Go(func() {
+					runtime.LockOSThread() // so that it ends with the goroutine
+					bits, err = s.run(noise(tc.rows, quantizedDepth))
+				})
+				thread.Wait()
+				return bits, group.fill(0, 0), err
+			}
+			want, looks, err := run(0, 0)
+			require.NoError(t, err)
+			require.Positive(t, looks)
+			for n := range 2 * looks {
+				from, till := n/2, []int{n/2 + looksToRefuse, math.MaxInt}[n%2]
+				if got, _, err := run(from, till); err != nil {
+					require.ErrorIs(t, err, ortshim.ErrOverLimit, "full from look %d to %d", from, till)
+				} else {
+					require.Equal(t, want, got, "full from look %d to %d", from, till)
+				}
+			}
+			got, _, err := run(0, 0)
+			require.NoError(t, err)
+			require.Equal(t, want, got)
 		})
 	}
 }

@@ -170,6 +170,7 @@ typedef struct {
   OrtValue *input, *output;
   OrtStatus *status;
   ortshim_stats before;
+  atomic_bool ended;
 } task;
 
 static task started, busy;
@@ -178,6 +179,7 @@ static void *perform(void *which) {
   task *t = which;
   t->status = run_with(t->options, t->session, t->name, t->input, &t->output);
   api->ReleaseValue(t->input);
+  t->ended = true;
   return NULL;
 }
 
@@ -188,12 +190,17 @@ static void launch(task *t, OrtSession *session, const char *name, OrtValue *inp
 
 static void join(void) {
   pthread_join(started.thread, NULL);
+  started.thread = 0;
   report("start", started.status, started.output);
 }
 
 static void await_refusal(void) {
   while (snapshot().failures == started.before.failures) usleep(1000);
   usleep(100000);
+}
+
+static void await_holding(void) {
+  while (!started.ended && snapshot().in_use < started.before.in_use + atol(argument)) usleep(1000);
 }
 
 static void become_busy(void) {
@@ -221,6 +228,8 @@ static void continue_in_child(void) {
     return;
   }
   CHECK(waitpid(child, &status, 0) == child && status == 0);
+  if (started.thread) join();
+  fflush(NULL);
   _exit(0);
 }
 
@@ -244,6 +253,7 @@ int main(int argc, char **argv) {
     else if (is("terminate")) ORT(RunOptionsSetTerminate(started.options));
     else if (is("resume")) ORT(RunOptionsUnsetTerminate(started.options));
     else if (is("refusal")) await_refusal();
+    else if (is("holding")) await_holding();
     else if (is("busy")) become_busy();
     else if (is("idle")) become_idle();
     else if (is("crowd") || is("bound")) crowd();

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 import zlib
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
 
@@ -102,17 +102,20 @@ def memory(bound: str) -> None:
     print(f"memory grown={readings[-1] - readings[0]}")
 
 
-def continue_in_child() -> None:
+def continue_in_child(started: Future[str] | None) -> None:
     """Fork, and return only in the child."""
     sys.stdout.flush()
     if child := os.fork():
-        os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        status = os.waitpid(child, 0)[1]
+        if started:
+            print(started.result(), flush=True)
+        os._exit(os.waitstatus_to_exitcode(status))
     signal.alarm(100)
 
 
 if way == "install":
     ortshim().install()
-traffic = None
+traffic = started = None
 try:
     for word in sys.argv[2:]:
         step, _, argument = word.partition("=")
@@ -130,11 +133,15 @@ try:
                 started = ThreadPoolExecutor(1).submit(run, step, int(argument))
             case "join":
                 print(started.result())
+                started = None
             case "terminate" | "resume":
                 started_options.terminate = step == "terminate"
             case "refusal":
                 await_change("failures", at_start)
                 time.sleep(0.1)
+            case "holding":
+                while not started.done() and ortshim().stats().in_use < at_start.in_use + int(argument):
+                    time.sleep(0.001)
             case "busy":
                 slow, quiet = load(argument), ortshim().stats()
                 busy = ThreadPoolExecutor(1).submit(slow.run, None, {"trips": np.array(1 << 60)}, busy_options)
@@ -147,7 +154,7 @@ try:
             case "traffic":
                 traffic = ThreadPoolExecutor(1).submit(send_traffic, load(argument))
             case "fork":
-                continue_in_child()
+                continue_in_child(started)
             case "sleep":
                 time.sleep(int(argument) / 1000)
             case "memory":

@@ -71,6 +71,16 @@ def test_a_crowd_queues_in_a_forked_child(way: Way, door: str, then: list[str]) 
     assert_crowd_queues(way, "crowd", "run=64", "fork", *then, door=door)
 
 
+@every_way(needs="fork")
+def test_a_forked_child_frees_the_run_of_another_thread(way: Way) -> None:
+    underway = (f"load={UNET}", "run=512", "start=512", f"holding={40 * MIB}")
+    seen = drive(way.command, *underway, "fork", "stats", "run=512", limit="100MiB")
+    [stats] = seen["stats"]
+    assert stats["in_use"] - stats["weights"] <= 4 * MIB  # That is the output, if the run ended before the fork.
+    assert seen["run"] == [stock_run(way, 512)] * 2
+    assert seen["start"] == [stock_run(way, 512)]
+
+
 @every_way()
 def test_a_run_that_cannot_fit_is_refused(way: Way) -> None:
     seen = drive(way.command, f"load={UNET}", "run=512", "run=64", "stats", limit="22MiB")

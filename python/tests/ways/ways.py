@@ -11,9 +11,10 @@ steps. Sessions have one intra-op thread, runs go to the newest, and an output i
     start=SIDE, join        Run it on another thread, and wait for that. All such runs share their run options.
     terminate, resume       Set and unset the terminate flag of those options, or else cancel and replace a context.
     refusal                 Wait until the pool has refused something since the last `start`, and a little longer.
+    holding=BYTES           Wait until the run of the last `start` holds that much of the pool, or has ended.
     busy=PATH, idle         Start a run of slow.onnx that would never end, and end it.
     traffic=PATH            Send small requests to another session until the script ends.
-    fork                    Continue in a child, while the parent only waits.
+    fork                    Continue in a child. The parent waits for that, and then joins any run that it has started.
     sleep=MILLISECONDS      Do nothing.
     memory, memory=BYTES    Print how far anonymous memory has grown since the first such step. The second polls
                             for five seconds until that is at most BYTES.
