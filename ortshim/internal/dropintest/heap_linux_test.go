@@ -81,6 +81,9 @@ func installInFakeCgroup(t *testing.T) (*ortshim.Runtime, *fakeCgroup) {
 func (g *fakeCgroup) answer(path string) {
 	for {
 		pipe, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if errors.Is(err, os.ErrNotExist) { // the test has ended
+			return
+		}
 		if err == nil {
 			err = errors.Join(syscall.Mkfifo(path+".next", 0o600), os.Rename(path+".next", path))
 		}
