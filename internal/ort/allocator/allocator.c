@@ -11,12 +11,16 @@ static inline ortshim_pool_reply send(const ortshim_allocator *a, uintptr_t op, 
   return a->call(a->context, op, arg, meter(a));
 }
 
+// Returns ordinary memory for one of ORT's threads that Go would keep waiting, or NULL.
+__attribute__((cold, noinline)) static void *before_go_opens(const ortshim_allocator *a, size_t size) {
+  if (a->index != 0 || ortshim_current_scope || ortshim_foreign_may_enter() || size == 0 || size > SIZE_MAX / 2) return NULL;
+  return ortshim_spill(size + ORTSHIM_SPILL_ALIGNMENT, -1);  // with more than any padding
+}
+
 __attribute__((cold, noinline)) static void *refused(const ortshim_allocator *a, uintptr_t op, size_t size, uintptr_t status) {
   if (status == a->forked) a->throw_error("ortshim: this pool cannot be used in a forked child; first use it after the fork");
-  if (a->index == 0 && !ortshim_current_scope && !ortshim_foreign_may_enter() && size < SIZE_MAX / 2) {
-    void *block = ortshim_spill(size + ORTSHIM_SPILL_ALIGNMENT, -1);  // with more than any padding
-    if (block) return block;
-  }
+  void *early = before_go_opens(a, size);
+  if (early) return early;
   ortshim_refusal refusal = {0};
   ortshim_backtrace(&refusal.stack);
   uintptr_t block = ortshim_allocator_refused((ortshim_allocator *)a, &refusal, op, size, meter(a), status);
@@ -25,6 +29,8 @@ __attribute__((cold, noinline)) static void *refused(const ortshim_allocator *a,
 }
 
 static inline void *allocate(const ortshim_allocator *a, uintptr_t op, size_t size) {
+  void *early = a->ordinary_door ? before_go_opens(a, size) : NULL;
+  if (early) return early;
   ortshim_pool_reply reply = send(a, op, size);
   return reply.status == 0 ? (void *)reply.value : refused(a, op, size, reply.status);
 }

@@ -84,18 +84,19 @@ func For(lib *capi.Library, p *pool.Pool) (*Allocator, error) {
 	}
 	a, entry := &Allocator{pair{lib, p}, cmem.New[C.ortshim_allocator]()}, p.CEntry()
 	*a.c = C.ortshim_allocator{
-		vtable:      C.ortshim_allocator_vtable,
-		call:        (*[0]byte)(entry.Call),
-		context:     entry.Context,
-		alloc:       C.uintptr_t(entry.Alloc),
-		reserve:     C.uintptr_t(entry.Reserve),
-		free:        C.uintptr_t(entry.Free),
-		trim:        C.uintptr_t(entry.Trim),
-		forked:      C.uintptr_t(entry.Forked),
-		index:       C.uintptr_t(index),
-		api:         (*C.OrtApi)(vm.Pointer(lib.API)),
-		info:        (*C.OrtMemoryInfo)(unsafe.Pointer(info)),
-		throw_error: (*[0]byte)(vm.Pointer(lib.Thrower)),
+		vtable:        C.ortshim_allocator_vtable,
+		call:          (*[0]byte)(entry.Call),
+		context:       entry.Context,
+		alloc:         C.uintptr_t(entry.Alloc),
+		reserve:       C.uintptr_t(entry.Reserve),
+		free:          C.uintptr_t(entry.Free),
+		trim:          C.uintptr_t(entry.Trim),
+		forked:        C.uintptr_t(entry.Forked),
+		index:         C.uintptr_t(index),
+		ordinary_door: p.Door() == pool.Ordinary,
+		api:           (*C.OrtApi)(vm.Pointer(lib.API)),
+		info:          (*C.OrtMemoryInfo)(unsafe.Pointer(info)),
+		throw_error:   (*[0]byte)(vm.Pointer(lib.Thrower)),
 	}
 	if index == 0 {
 		ofHost.Store(lib.Base, uintptr(a.Pointer()))

@@ -19,6 +19,7 @@ typedef struct {
   void *context;
   uintptr_t alloc, reserve, free, trim, forked;
   uintptr_t index;  // into a scope
+  bool ordinary_door;
   const OrtApi *api;
   const OrtMemoryInfo *info;
   void (*throw_error)(const char *message);

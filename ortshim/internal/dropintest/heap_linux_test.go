@@ -112,7 +112,8 @@ func (g *fakeCgroup) fill(from, till int) (looks int) {
 }
 
 // sweep does some work again and again, while the group fills at each look in turn: either
-// for one check, or for good. It takes a seeded sample unless $ORTSHIM_LONG is set.
+// for one check, or for good. It takes a seeded sample or, if $ORTSHIM_LONG is set, all that
+// it can in two minutes.
 func (g *fakeCgroup) sweep(t *testing.T, rt *ortshim.Runtime, want []uint32, work func() ([]uint32, error)) {
 	requireWorks := func(when string) (looks int) {
 		rt.Trim() // so that each attempt asks for the same
@@ -125,8 +126,9 @@ func (g *fakeCgroup) sweep(t *testing.T, rt *ortshim.Runtime, want []uint32, wor
 	requireWorks("at first")
 	looks, idle := requireWorks("the second time"), rt.Stats().InUse
 	var cases, refusals, inHeap int
+	began := time.Now()
 	for _, n := range rand.New(rand.NewPCG(7, 7)).Perm(2 * looks) {
-		if cases >= 8 && inHeap > 0 && !long() {
+		if inHeap > 0 && (cases >= 8 && !long() || time.Since(began) > 2*time.Minute) {
 			break
 		}
 		cases++
