@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-// Whether a thread that did not come from Go can call it without a long wait.
+// Whether the calling thread, which may not be one of Go's, can call Go without a long wait.
 bool ortshim_foreign_may_enter(void);
 
 void ortshim_foreign_watch(void);
