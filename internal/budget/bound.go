@@ -2,6 +2,7 @@ package budget
 
 import (
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/ortshim/go-ortshim/internal/budget/ledger"
@@ -57,6 +58,9 @@ func (b *bound) read(own ledger.Entry) sum {
 	for _, n := range b.neighbours {
 		if n.Silent {
 			n.InUse, n.Work = n.Held, ledger.Work{Started: n.Started}
+			if n.Unwritten > 0 && n.Resident > 0 && n.Process > 0 { // nor say how much it has written since
+				n.Unwritten -= min(max(vm.Anonymous(n.Process)-n.Resident, 0), n.Unwritten)
+			}
 		}
 		s.Held, s.InUse, s.Weights = s.Held+n.Held, s.InUse+n.InUse, s.Weights+n.Weights
 		s.Unwritten, s.Activity, s.members = s.Unwritten+n.Unwritten, s.Activity+n.Activity, s.members+1
@@ -112,7 +116,7 @@ func (b *bound) count(s sum, own ledger.Entry) {
 	}
 	usage, err := b.group.Usage()
 	if err != nil { // as in a sandbox that shows only the limit
-		usage.Fixed = vm.Anonymous() + s.Held - own.Held
+		usage.Fixed = vm.Anonymous(os.Getpid()) + s.Held - own.Held
 	}
 	b.least, b.mapped = usage.Fixed-s.Held, usage.Mapped
 	b.most = b.least + s.Unwritten

@@ -1,10 +1,12 @@
 package budget
 
 import (
+	"os"
 	"slices"
 	"time"
 
 	"github.com/ortshim/go-ortshim/internal/budget/ledger"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 	"github.com/ortshim/go-ortshim/pool"
 	"github.com/ortshim/go-ortshim/provider"
 )
@@ -23,6 +25,7 @@ import (
 // grants is what the process has been granted.
 type grants struct {
 	unwritten int64 // as last measured, plus all that has been granted since
+	resident  int64 // see ledger.Memory
 	asked     int64 // for a pool, while the ledgers are being read
 	spare     int64 // what was left after the last grant
 
@@ -62,6 +65,9 @@ func (s *Shared) claim(need int64, pooled bool, give func(granted int64)) error 
 // try makes one claim. Bold lets it use what only work that is alone may, if it is.
 func (s *Shared) try(want int64, pooled, bold bool, give func(int64)) error {
 	g := &s.grants
+	if g.unwritten <= slack { // so that the program's own growth until now is not taken for this
+		s.noteResident()
+	}
 	if g.unwritten += want; pooled {
 		g.asked = want
 	}
@@ -110,6 +116,15 @@ func (s *Shared) settle() {
 	g.unwritten = g.heap.unwritten()
 	for _, p := range s.pools {
 		g.unwritten += int64(p.Unwritten())
+	}
+	s.noteResident()
+}
+
+// noteResident may come at any time. The later it does, the less a neighbour takes this
+// process to have written, should it stop.
+func (s *Shared) noteResident() {
+	if slices.ContainsFunc(s.bounds, func(b *bound) bool { return b.group != nil }) {
+		s.grants.resident = vm.Anonymous(os.Getpid())
 	}
 }
 

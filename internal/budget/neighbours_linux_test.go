@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ortshim/go-ortshim/internal/budget/ledger"
+	"github.com/ortshim/go-ortshim/internal/sys/vm"
 )
 
 func TestAPartOfATreesLimitCanBeUsedAgain(t *testing.T) {
@@ -48,4 +49,25 @@ func TestARunWaitsForTheIdlePagesOfANeighbourThatHasJustBeenStopped(t *testing.T
 	require.NoError(t, stopped.Write(ledger.Entry{}))
 	require.NoError(t, r.Wait(patient(t)))
 	require.NoError(t, r.use(60*mib))
+}
+
+func TestWhatAStoppedNeighbourHasWrittenCountsOnce(t *testing.T) {
+	const size = 200 * mib
+	g := newGroup(t, 400, 0)
+	m := join(t, g.sharing())
+	// The neighbour is this process too. It was granted the block, and wrote it.
+	stopped, err := ledger.Open(g.folder, m.bounds[0].name, func() {})
+	require.NoError(t, err)
+	t.Cleanup(stopped.Close)
+	claim := ledger.Memory{Held: size, InUse: size, Unwritten: size, Resident: vm.Anonymous(os.Getpid())}
+	require.NoError(t, stopped.Write(ledger.Entry{Memory: claim}))
+	block, errno := vm.Map(size)
+	require.Zero(t, errno)
+	defer func() { require.Zero(t, vm.Unmap(block, size)) }()
+	for page := 0; page < size; page += 4096 {
+		vm.Bytes(block, size)[page] = 1
+	}
+	g.write("memory.current", size)
+	require.True(t, m.fits(t, 100*mib))
+	require.False(t, m.fits(t, size))
 }

@@ -220,7 +220,7 @@ func (s *Shared) publish() {
 }
 
 func (s *Shared) measure() {
-	m := ledger.Memory{Held: s.grants.asked, Unwritten: s.grants.unwritten}
+	m := ledger.Memory{Held: s.grants.asked, Unwritten: s.grants.unwritten, Resident: s.grants.resident}
 	for _, p := range s.pools {
 		level := p.Level()
 		m.Held, m.InUse = m.Held+int64(level.Committed+level.Credit), m.InUse+int64(level.InUse)

@@ -42,6 +42,8 @@ type Memory struct {
 	// Unwritten is the most that a cgroup may yet be charged for what the process has
 	// been granted, in its pools or in the C heap.
 	Unwritten int64
+	// Resident is the process's anonymous memory when Unwritten was last found out.
+	Resident  int64
 	Inherited int64 // the weights whose pages it shares with its parent
 	Activity  int64 // allocations and frees so far
 }
@@ -61,6 +63,8 @@ type Work struct {
 type Neighbour struct {
 	Entry
 	Seat int
+	// Process is its ID, or zero if it is in another namespace.
+	Process int
 	// Stranger says that its seat has never been readable, as when it has another
 	// version of ortshim. The Entry is then empty.
 	Stranger bool
@@ -78,7 +82,7 @@ const (
 // changes an Entry must change the format.
 const (
 	seatSize = 256
-	format   = "ortshim1"
+	format   = "ortshim2"
 )
 
 // A record is a seat's bytes: the format, an Entry, and at the end a checksum.

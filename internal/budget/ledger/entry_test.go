@@ -16,7 +16,7 @@ func distinct() (e Entry) {
 }
 
 func TestAnEntryThatChangesNeedsANewFormat(t *testing.T) {
-	require.Equal(t, map[string]uintptr{"ortshim1": 19 * 8}[format], unsafe.Sizeof(Entry{}))
+	require.Equal(t, map[string]uintptr{"ortshim1": 19 * 8, "ortshim2": 20 * 8}[format], unsafe.Sizeof(Entry{}))
 	require.LessOrEqual(t, len(format)+int(unsafe.Sizeof(Entry{})), seatSize-4)
 }
 
@@ -40,7 +40,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(whole[:], false)
 	f.Add(whole[:100], false)
 	f.Add(whole[:100], true)
-	f.Add([]byte("ortshim2"), true)
+	f.Add([]byte("ortshim9"), true)
 	f.Add([]byte{}, false)
 	f.Fuzz(func(t *testing.T, bytes []byte, sealed bool) {
 		var r record

@@ -178,7 +178,7 @@ func (l *Ledger) read() (whole bool) {
 		} else {
 			whole = false
 		}
-		l.neighbours = append(l.neighbours, Neighbour{s.entry, i, !s.readable, now-s.entry.Written > int64(silence)})
+		l.neighbours = append(l.neighbours, Neighbour{s.entry, i, int(s.holder), !s.readable, now-s.entry.Written > int64(silence)})
 	}
 	return whole
 }

@@ -34,10 +34,11 @@ func sysctl(name string, value uint64) uint64 {
 	return value
 }
 
-// Anonymous returns how many bytes of the process are resident and in no file.
-func Anonymous() int64 {
+// Anonymous returns how many bytes of a process are resident and in no file, or zero
+// if it cannot tell.
+func Anonymous(pid int) int64 {
 	var size, resident, shared int64
-	text, _ := os.ReadFile("/proc/self/statm")
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
 	_, _ = fmt.Sscan(string(text), &size, &resident, &shared)
 	return (resident - shared) * int64(os.Getpagesize())
 }

@@ -26,7 +26,7 @@ func errno(err error) syscall.Errno {
 func Resident(uintptr, uint64) (uint64, syscall.Errno) { return 0, syscall.ENOSYS }
 
 // Anonymous returns zero, for the same reason.
-func Anonymous() int64 { return 0 }
+func Anonymous(int) int64 { return 0 }
 
 // ScratchFile always fails, for the same reason.
 func ScratchFile(uint64) (int, error) { return -1, errors.ErrUnsupported }
