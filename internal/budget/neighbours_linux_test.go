@@ -8,6 +8,7 @@ import (
 
 	"github.com/ortshim/go-ortshim/internal/budget/ledger"
 	"github.com/ortshim/go-ortshim/internal/sys/vm"
+	"github.com/ortshim/go-ortshim/pool"
 )
 
 func TestAPartOfATreesLimitCanBeUsedAgain(t *testing.T) {
@@ -70,4 +71,29 @@ func TestWhatAStoppedNeighbourHasWrittenCountsOnce(t *testing.T) {
 	g.write("memory.current", size)
 	require.True(t, m.fits(t, 100*mib))
 	require.False(t, m.fits(t, size))
+}
+
+// A grant that is hard to get starts by taking back unspent credit.
+func TestAGrantCoversARequestThatHadSomeCreditAlready(t *testing.T) {
+	m := join(t, tree(t, 100*mib))
+	counted := &countingBacker{Backer: m.Shared}
+	require.NoError(t, m.pool.Configure(pool.Settings{Backer: counted}))
+	m.pool.Credit(8 * mib)
+	m.mu.Lock()
+	m.grants.spare = unlimited // so that it first asks for too much more
+	m.mu.Unlock()
+	require.True(t, m.fits(t, 96*mib))
+	require.Equal(t, 1, counted.grants)
+}
+
+type countingBacker struct {
+	pool.Backer
+	grants int
+}
+
+func (b *countingBacker) Grant(p *pool.Pool, need uint64) error {
+	if b.grants++; b.grants > 10 {
+		return pool.ErrOverLimit
+	}
+	return b.Backer.Grant(p, need)
 }

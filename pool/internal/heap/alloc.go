@@ -6,7 +6,7 @@ import "github.com/ortshim/go-ortshim/internal/tlsf"
 type request struct {
 	zone, size uintptr
 	tag        tlsf.Tag
-	short      uint64 // the credit that it lacked
+	short      uint64 // the credit that it needed
 }
 
 // alloc serves a request. Denied says that no more credit is to be had.
@@ -154,6 +154,6 @@ func (h *Heap) afford(q *request, size uint64) Status {
 	case h.stats.Committed+size > h.settings.Limit:
 		return OverLimit
 	}
-	q.short = size - h.credit
+	q.short = size // all of it, since the credit that there is may be gone before more comes
 	return Short
 }

@@ -44,7 +44,7 @@ const (
 	Foreign            // the address is not in the heap
 	Overrun            // the block is freed, but its padding had been written
 	Deferred           // nothing was done; send the request to EnterWithRuntime
-	Short              // the value is how much more credit the request needs
+	Short              // the value is how much credit the request needs, which is more than there is
 	Forked             // from the gate: a forked child cannot use this heap
 	Stopped            // the meter has been stopped
 

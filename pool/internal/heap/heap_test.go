@@ -219,9 +219,10 @@ func TestNewPagesNeedCredit(t *testing.T) {
 		Enter(h, OpCredit, pageSize, nil)
 		short, status := Enter(h, OpAlloc, 3*pageSize-64, nil)
 		require.Equal(t, Short, status)
-		require.EqualValues(t, 2*pageSize, short)
+		require.EqualValues(t, 3*pageSize, short)
 		require.Zero(t, h.stats.Failures, "it has not been refused yet")
 
+		Enter(h, OpCredit, 0, nil)
 		Enter(h, OpCredit, short, nil)
 		mustFree(t, h, mustAlloc(t, h, OpAlloc, 3*pageSize-64))
 		require.Zero(t, h.credit)
