@@ -11,7 +11,8 @@ import (
 )
 
 // ErrOverLimit reports a run, load or allocation that cannot fit under a limit
-// even by itself, or beside tensors that have stayed open. The error's text gives the session, the request and the limit.
+// even by itself, or beside tensors that have stayed open. The error's text gives
+// the session, the request and the limit.
 var ErrOverLimit = pool.ErrOverLimit
 
 // ErrOutOfMemory reports memory that a limit, the system or a device refused.

@@ -2,7 +2,6 @@ package budget
 
 import (
 	"os"
-	"slices"
 	"time"
 
 	"github.com/ortshim/go-ortshim/internal/budget/ledger"
@@ -110,7 +109,7 @@ func (s *Shared) revoke() {
 // settle does that, and finds out what is really unwritten.
 func (s *Shared) settle() {
 	g := &s.grants
-	if s.revoke(); g.unwritten == 0 || !slices.ContainsFunc(s.bounds, func(b *bound) bool { return b.group != nil }) {
+	if s.revoke(); g.unwritten == 0 || !s.hasCgroup() {
 		return
 	}
 	g.unwritten = g.heap.unwritten()
@@ -123,7 +122,7 @@ func (s *Shared) settle() {
 // noteResident may come at any time. The later it does, the less a neighbour takes this
 // process to have written, should it stop.
 func (s *Shared) noteResident() {
-	if slices.ContainsFunc(s.bounds, func(b *bound) bool { return b.group != nil }) {
+	if s.hasCgroup() {
 		s.grants.resident = vm.Anonymous(os.Getpid())
 	}
 }

@@ -105,7 +105,7 @@ func (s *Shared) Refresh() {
 	}
 	s.mu.Lock()
 	s.discover()
-	limited, kernel := len(s.bounds) > 0, slices.ContainsFunc(s.bounds, func(b *bound) bool { return b.group != nil })
+	limited, kernel := len(s.bounds) > 0, s.hasCgroup()
 	wasLimited, wasKernel := s.limited.Swap(limited), s.kernel.Swap(kernel)
 	s.mu.Unlock()
 	if limited != wasLimited || kernel != wasKernel {
@@ -151,6 +151,10 @@ func (s *Shared) discover() {
 			s.join(b)
 		}
 	}
+}
+
+func (s *Shared) hasCgroup() bool {
+	return slices.ContainsFunc(s.bounds, func(b *bound) bool { return b.group != nil })
 }
 
 func (s *Shared) join(b *bound) {

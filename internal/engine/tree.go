@@ -41,8 +41,8 @@ func sharedLimit() (int64, error) {
 
 func currentTree() tree {
 	limit, _ := sharedLimit() // Config.Resolved has checked it
-	t, known := savedTree.Load(struct{}{})
-	if t.Limit = limit; limit != 0 && (!known || t.Name == "") {
+	t, _ := savedTree.Load(struct{}{})
+	if t.Limit = limit; limit != 0 && t.Name == "" {
 		t.Name = treeName()
 	}
 	savedTree.Store(struct{}{}, t)
